@@ -1,0 +1,3 @@
+from dextro.cli import main
+
+main()

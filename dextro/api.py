@@ -1,0 +1,154 @@
+"""The functions that make vectors: `fit`, `convert`, `apply` and `retrofit`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypedDict, Unpack
+
+from dextro import vectors as opening
+from dextro.engine.inputs import Input
+from dextro.engine.job import Job, Resources
+from dextro.engine.outputs import make_output
+from dextro.engine.running import run
+from dextro.errors import InputError
+from dextro.evaluation.gate import Gate
+from dextro.evaluation.holdout import held_out_words
+from dextro.files import catalog
+from dextro.files.location import PathLike, locate
+from dextro.files.temporary import TemporaryFolder
+from dextro.lexicon.lexicon import as_lexicons
+from dextro.progress import Progress, silent
+from dextro.steps import recipes
+from dextro.steps.base import Step
+from dextro.steps.retro import Retrofit
+from dextro.store.contents import Contents
+from dextro.vectors import Vectors
+
+
+class Options(TypedDict, total=False):
+    """What every job takes. docs/python.md describes each."""
+
+    member: str | None
+    limit: int | None
+    ignore_header: bool
+    format: str | None
+    decimals: int | None
+    replace_spaces: str | None
+    overwrite: bool
+    memory: int | str
+    workers: int | None
+    scheduler: Any
+    progress: Progress
+
+
+def fit(
+    vectors: Any,
+    lexicon: Any = None,
+    steps: recipes.StepsLike | None = None,
+    *,
+    output: PathLike | None = None,
+    antonyms: Any = None,
+    rounds: int = 1,
+    preset: str | None = None,
+    hold_out: Any = None,
+    pairs: Any = None,
+    floors: Mapping[str, float] | None = None,
+    on_step: Callable[[int, Step, Vectors], None] | None = None,
+    **options: Unpack[Options],
+) -> Vectors:
+    """Teach vectors one or more lexicons. With no steps, the preset is `balanced`.
+
+    `pairs` are scored before and after, and nothing is published if a score falls under its
+    entry in `floors`. `on_step(count, step, vectors)` sees the result after each single step.
+    With no `output`, the result is kept in a temporary store.
+    """
+    progress = options.get("progress", silent)
+    recipe = recipes.resolve(steps, preset, rounds)
+    draft = _Draft.of(vectors, output, options, keep_moments=False)
+    held = held_out_words(hold_out, progress)
+    lexicons, opposites = (
+        tuple(one.without(held) if held else one for one in as_lexicons(given, progress))
+        for given in (lexicon, antonyms)
+    )
+    gate = Gate.build(pairs, floors, progress) if pairs or floors else None
+
+    def watch(count: int, step: Step, contents: Contents) -> None:
+        assert on_step is not None
+        on_step(count, step, Vectors.of(contents, f"step {count}"))
+
+    return draft.run(
+        steps=recipe,
+        lexicons=lexicons,
+        antonyms=opposites,
+        judge=gate,
+        on_step=watch if on_step else None,
+        also_reads=tuple(one.origin for one in (gate.sets if gate else ()) if one.origin),
+    )
+
+
+def convert(source: Any, target: PathLike, **options: Unpack[Options]) -> Vectors:
+    """Copy vectors to another format, exactly. The target's suffix picks the format."""
+    return _Draft.of(source, target, options, keep_moments=True).run()
+
+
+def apply(
+    store: Any, vectors: Any, output: PathLike | None = None, **options: Unpack[Options]
+) -> Vectors:
+    """Put vectors from a fit's input space through its maps, as if outside the lexicon."""
+    fitted = opening.open(store)
+    if fitted.contents.fitted is None:
+        raise InputError(f"{fitted.name} holds no maps. Give a .zarr store that dextro fit wrote.")
+    reads = tuple(Input(fitted.contents).locations())
+    draft = _Draft.of(vectors, output, options, keep_moments=False)
+    return draft.run(applies=fitted.contents.fitted, also_reads=reads)
+
+
+def retrofit(
+    vectors: Any, lexicon: Any, output: PathLike, sweeps: int = 10, **options: Unpack[Options]
+) -> Vectors:
+    """As Faruqui's script writes it: GloVe text to four decimals, not normalised at the end."""
+    usual: Options = {"format": "glove", "decimals": 4}
+    return fit(
+        vectors, lexicon, Retrofit(sweeps, normalize=False), output=output, **usual | options
+    )
+
+
+@dataclass(frozen=True)
+class _Draft:
+    """A job's two ends, checked before any lexicon is read."""
+
+    job: Job
+    resources: Resources
+    folder: TemporaryFolder | None
+    source: Vectors | None
+
+    @classmethod
+    def of(
+        cls, vectors: Any, output: PathLike | None, options: Options, keep_moments: bool
+    ) -> "_Draft":
+        if unknown := sorted(set(options) - set(Options.__annotations__)):
+            raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+        given: dict[str, Any] = dict(options)
+        resources = Resources(**{key: given[key] for key in vars(Resources()) if key in given})
+        folder = TemporaryFolder() if output is None else None
+        target = folder.location / "fitted.zarr" if folder else locate(output or "")
+        settings = (given.get(key) for key in ("format", "decimals", "replace_spaces"))
+        destination = make_output(target, *settings, keep_moments=keep_moments)
+        source = opening.in_memory(vectors)
+        origin = (
+            source.contents
+            if source
+            else catalog.find(vectors, given.get("member"), resources.progress)
+        )
+        given_input = Input(origin, given.get("limit"), given.get("ignore_header", False))
+        job = Job(given_input, destination, overwrite=given.get("overwrite", False))
+        return cls(job, resources, folder, source)
+
+    def run(self, **parts: Any) -> Vectors:
+        summary = run(replace(self.job, **parts), self.resources)
+        target, holds = self.job.output.target, [self.folder]
+
+        def load() -> Contents:  # Only if the caller looks: a text file must be parsed again.
+            holds.append(opened := opening.open(target))  # type: ignore[arg-type]
+            return opened.contents
+
+        return Vectors(load, "fitted" if self.folder else target.name, summary, holds)

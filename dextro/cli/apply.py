@@ -1,0 +1,22 @@
+from typing import Annotated, Any
+
+from typer import Argument
+
+import dextro
+from dextro.cli import options as shared
+from dextro.cli import summary
+from dextro.cli.terminal import Terminal
+
+
+@shared.with_options(*shared.JOB)
+def command(
+    terminal: Terminal,
+    store: Annotated[str, Argument(help="A .zarr store that dextro fit wrote.")],
+    vectors: shared.VectorsArgument,
+    output: shared.Output,
+    **options: Any,
+) -> None:
+    """Put new words through a fitted store's maps."""
+    summary.show(
+        terminal, dextro.apply(store, vectors, output, progress=terminal.progress, **options)
+    )

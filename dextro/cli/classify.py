@@ -1,0 +1,39 @@
+from typing import Annotated
+
+from typer import Option
+
+import dextro
+from dextro.cli import options as shared
+from dextro.cli.terminal import Terminal
+
+
+@shared.with_options()
+def command(
+    terminal: Terminal,
+    vectors: shared.ManyVectors,
+    data: Annotated[str, Option(metavar="FILE", help="A CSV with the columns label and text.")],
+    mode: Annotated[str, Option(metavar="NAME", help="frozen, trainable or both.")] = "both",
+    seeds: Annotated[int, Option(metavar="N", help="Runs of each, with different splits.")] = 3,
+    baseline: Annotated[bool, Option(help="Also try random embeddings.")] = True,
+    max_tokens: Annotated[int, Option(metavar="N", help="Cut texts after this many tokens.")] = 100,
+    epochs: Annotated[int, Option(metavar="N", help="The most, if it does not stop early.")] = 30,
+) -> None:
+    """Compare embeddings by a TextCNN's accuracy."""
+    results = dextro.classify(
+        vectors,
+        data,
+        modes=("frozen", "trainable") if mode == "both" else (mode,),
+        seeds=seeds,
+        baseline=baseline,
+        max_tokens=max_tokens,
+        epochs=epochs,
+        progress=terminal.progress,
+    )
+    if terminal.as_json:
+        terminal.json([result.to_dict() for result in results])
+        return
+    rows = [["embedding", "mode", "accuracy", "spread", "tokens known"]]
+    for one in results:
+        spread = "-" if one.spread is None else f"{one.spread:.3f}"
+        rows.append([one.embedding, one.mode, f"{one.mean:.3f}", spread, f"{one.coverage:.1%}"])
+    terminal.table(rows)

@@ -1,0 +1,99 @@
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import dextro
+from dextro.cli import options as shared
+from dextro.cli import summary
+from dextro.cli.terminal import Terminal
+from dextro.errors import InputError
+
+
+@shared.with_options(*shared.JOB)
+def command(
+    terminal: Terminal,
+    vectors: Annotated[str | None, Argument(help=shared.VECTORS_HELP)] = None,
+    lexicons: shared.Lexicons = None,
+    output: Annotated[
+        str | None, Option("--output", "-o", metavar="PATH", help=shared.OUTPUT_HELP)
+    ] = None,
+    groups: shared.Groups = None,
+    antonyms: shared.Antonyms = None,
+    directed: shared.Directed = False,
+    steps: Annotated[
+        str | None,
+        Option(
+            metavar="LIST",
+            help="Such as retro:1,extro or retro:10:alpha=2. There are retro, extro, shrink, whiten, "
+            "edge, contrast, learn, counterfit, attract-repel, explicit and functional.",
+        ),
+    ] = None,
+    rounds: Annotated[int | None, Option(metavar="N", help="Repeat the steps N times.")] = None,
+    preset: Annotated[
+        str | None, Option(metavar="NAME", help="balanced (the default), general or similarity.")
+    ] = None,
+    hold_out: Annotated[
+        list[str] | None,
+        Option(metavar="FILE", help="Word lists or similarity sets to keep out of the lexicons."),
+    ] = None,
+    pairs: shared.Pairs = None,
+    floor: Annotated[
+        list[str] | None,
+        Option(metavar="SET=SCORE", help="Publish nothing if a score is lower. May repeat."),
+    ] = None,
+    config: Annotated[
+        str | None, Option(metavar="FILE", help="A TOML job file. Options given here outrank it.")
+    ] = None,
+    **options: Any,
+) -> None:
+    """Teach vectors a lexicon."""
+    from dextro.jobfile import read_job
+
+    job = read_job(config) if config else {}
+    if steps is not None or preset is not None:
+        job = {key: value for key, value in job.items() if key not in ("steps", "preset", "rounds")}
+    given = {
+        "vectors": vectors,
+        "output": output,
+        "lexicons": lexicons,
+        "groups": groups,
+        "antonyms": antonyms,
+        "directed": directed or None,
+        "steps": steps,
+        "rounds": rounds,
+        "preset": preset,
+        "hold_out": hold_out,
+        "pairs": pairs,
+        "floors": job.get("floors", {}) | dict(map(_floor, floor or ())),
+    }
+    job |= {key: value for key, value in given.items() if value is not None} | options
+    if "vectors" not in job or "output" not in job:
+        raise InputError("Name the vectors and the output: dextro fit VECTORS -l LEXICON -o OUTPUT")
+    terminal.as_json |= job.pop("json", False)
+    terminal.quiet |= job.pop("quiet", False)
+    _run(terminal, **job)
+
+
+def _floor(text: str) -> tuple[str, float]:
+    name, _, score = text.rpartition("=")
+    try:
+        return name, float(score)
+    except ValueError:
+        raise InputError(f"--floor {text} should read like simlex=0.6") from None
+
+
+def _run(
+    terminal: Terminal,
+    lexicons: list[str] | None = None,
+    groups: list[str] | None = None,
+    directed: bool = False,
+    hold_out: list[str] | None = None,
+    **job: Any,
+) -> None:
+    from dextro.evaluation.holdout import read_words
+
+    progress = terminal.progress
+    read = shared.read_lexicons(lexicons, groups, directed, progress)
+    held = [word for path in hold_out or () for word in read_words(path, progress)]
+    result = dextro.fit(lexicon=read, hold_out=held, progress=progress, **job)
+    summary.show(terminal, result)

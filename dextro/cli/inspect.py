@@ -1,0 +1,56 @@
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from dextro.cli import options as shared
+from dextro.cli import summary
+from dextro.cli.terminal import Terminal
+from dextro.errors import DextroError
+
+
+@shared.with_options(*shared.READING, "workers", "scheduler")
+def command(
+    terminal: Terminal,
+    store: Annotated[str, Argument(help="A store, or vectors in any other format.")],
+    verify: Annotated[
+        bool, Option("--verify", help="Read a whole store, and check every chunk.")
+    ] = False,
+    **options: Any,
+) -> None:
+    """Describe a store: its size, and where it came from."""
+    from dextro.engine.job import Summary
+    from dextro.store.layout import FORMAT
+    from dextro.store.reading import Store
+
+    vectors = shared.open_vectors(terminal, store, options)
+    if verify and (faults := vectors.verify(progress=terminal.progress, **options)):
+        more = f"; and {len(faults) - 10:,} more" if len(faults) > 10 else ""
+        raise DextroError(f"The store is damaged: {'; '.join(faults[:10])}{more}. Make it again.")
+    contents, record = vectors.contents, vectors.provenance
+    facts: dict[str, Any] = {
+        "words": len(vectors),
+        "dimensions": vectors.shape[1],
+        "first_words": vectors.vocabulary[:8].to_list(),
+    }
+    if isinstance(contents.table, Store):
+        manifest = contents.table.manifest
+        facts |= {
+            "format": FORMAT,
+            "chunks": len(manifest.checksums),
+            "chunk_rows": manifest.height,
+        }
+        facts |= {"maps": len(contents.fitted.maps)} if contents.fitted else {}
+    if terminal.as_json:
+        counts = {"repeated_words": contents.repeats, "non_utf8_words": contents.escaped}
+        terminal.json(facts | counts | {"verified": verify, "provenance": record})
+        return
+    rows = [
+        (name.replace("_", " "), " ".join(value) if isinstance(value, list) else f"{value:,}")
+        for name, value in facts.items()
+    ]
+    made = Summary(store, repeated_words=contents.repeats, non_utf8_words=contents.escaped)
+    if record:
+        rows.append(("made", f"{record['created']} by dextro {record['versions']['dextro']}"))
+        rows.append(("input", record["input"]["name"]))
+        made = Summary.from_record(store, record["result"])
+    terminal.table(rows + summary.details(made) + [("verified", "every chunk is whole")] * verify)

@@ -1,0 +1,122 @@
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option, Typer
+
+import dextro
+from dextro.cli import options as shared
+from dextro.cli.terminal import Terminal
+
+if TYPE_CHECKING:
+    from dextro import Lexicon
+
+app = Typer(help="Build a lexicon file, or check one against vectors.", no_args_is_help=True)
+Target = Annotated[
+    str,
+    Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="Adjacency lines or, for .csv, .tsv and .parquet, links with their types.",
+    ),
+]
+
+
+@app.command()
+@shared.with_options("overwrite")
+def wordnet(
+    terminal: Terminal,
+    output: Target,
+    source: Annotated[
+        str, Argument(help="WordNet's folder or archive, else it is downloaded.")
+    ] = "wordnet",
+    kind: Annotated[
+        str, Option(metavar="NAME", help="synonyms, all, rich, antonyms or full.")
+    ] = "all",
+    overwrite: bool = False,
+) -> None:
+    """From WordNet."""
+    _write(
+        terminal,
+        dextro.Lexicon.from_wordnet(source, kind, progress=terminal.progress),
+        output,
+        overwrite,
+    )
+
+
+@app.command()
+@shared.with_options("overwrite")
+def ppdb(
+    terminal: Terminal,
+    source: Annotated[str, Argument(help="A PPDB 1.0 or 2.0 file, which may be compressed.")],
+    output: Target,
+    antonyms: Annotated[
+        bool, Option("--antonyms", help="Take the Exclusion rules instead.")
+    ] = False,
+    min_score: Annotated[
+        float | None, Option(metavar="X", help="The least PPDB2.0Score to keep.")
+    ] = None,
+    overwrite: bool = False,
+) -> None:
+    """From the Paraphrase Database."""
+    _write(
+        terminal,
+        dextro.Lexicon.from_ppdb(source, antonyms=antonyms, min_score=min_score),
+        output,
+        overwrite,
+    )
+
+
+@app.command()
+@shared.with_options("member", "ignore_header", *shared.RUNNING, "overwrite")
+def neighbors(
+    terminal: Terminal,
+    vectors: shared.VectorsArgument,
+    output: Target,
+    k: Annotated[int, Option("-k", metavar="N", help="Neighbours a word, at most.")] = 5,
+    min_cosine: Annotated[float, Option(metavar="X", help="The least cosine of a link.")] = 0.6,
+    first: Annotated[
+        int, Option("--limit", metavar="N", help="Link only the first N words.")
+    ] = 50_000,
+    overwrite: bool = False,
+    **options: Any,
+) -> None:
+    """From the vectors' own near neighbours."""
+    from dextro.files.location import locate, refuse_to_replace
+
+    refuse_to_replace(locate(output), overwrite, [locate(vectors)])
+    options["limit"] = first
+    opened = shared.open_vectors(terminal, vectors, options)
+    built = opened.neighbor_lexicon(k, min_cosine, first, progress=terminal.progress, **options)
+    _write(terminal, built, output, overwrite)
+
+
+@app.command()
+@shared.with_options(*shared.READING)
+def unmatched(
+    terminal: Terminal,
+    vectors: shared.VectorsArgument,
+    lexicons: shared.Lexicons = None,
+    groups: shared.Groups = None,
+    **options: Any,
+) -> None:
+    """List the words of lexicons that the vectors lack."""
+    read = shared.read_lexicons(lexicons, groups, False, terminal.progress)
+    if not read:
+        raise dextro.InputError("Give a lexicon with -l.")
+    opened = shared.open_vectors(terminal, vectors, options)
+    words = sorted({word for lexicon in read for word in lexicon.unmatched(opened)})
+    if terminal.as_json:
+        terminal.json(words)
+    else:
+        terminal.say(*words)
+
+
+def _write(terminal: Terminal, lexicon: "Lexicon", output: str, overwrite: bool) -> None:
+    from dextro.files.location import locate
+
+    lexicon.write(output, overwrite=overwrite)
+    name, words = str(locate(output)), len(lexicon.words)
+    if terminal.as_json:
+        terminal.json({"output": name, "words": words, "links": len(lexicon)})
+    elif not terminal.quiet:
+        terminal.say(f"Wrote {name}: {words:,} words, {len(lexicon):,} links.")

@@ -1,0 +1,125 @@
+"""The options that several commands share, each defined once."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import dextro
+from dextro.cli.terminal import Terminal
+from dextro.progress import Progress
+
+if TYPE_CHECKING:
+    from dextro import Lexicon, Vectors
+
+VECTORS_HELP = "A store, a file in any format, a URL, or a name such as glove.42B.300d."
+OUTPUT_HELP = "The suffix picks the format: .zarr, .txt, .vec, .bin, .parquet or .npy."
+
+VectorsArgument = Annotated[str, Argument(help=VECTORS_HELP)]
+ManyVectors = Annotated[list[str], Argument(help=VECTORS_HELP)]
+Output = Annotated[str, Option("--output", "-o", metavar="PATH", help=OUTPUT_HELP)]
+
+
+def _paths(*flags: str, help: str) -> Any:
+    return Option(*flags, metavar="FILE", help=help)
+
+
+Lexicons = Annotated[
+    list[str] | None, _paths("--lexicon", "-l", help="A lexicon file, or wordnet. May repeat.")
+]
+Groups = Annotated[
+    list[str] | None,
+    _paths("--groups", help="A lexicon with a group of synonyms a line. May repeat."),
+]
+Antonyms = Annotated[
+    list[str] | None, _paths("--antonyms", help="A lexicon of words to push apart. May repeat.")
+]
+Pairs = Annotated[
+    list[str] | None,
+    _paths("--pairs", help="Similarity sets: files, or men, ws353, simlex, simverb, rw, mturk287."),
+]
+Directed = Annotated[bool, Option("--directed", help="Links go only from a line's first word.")]
+Seed = Annotated[int, Option(min=0, metavar="N", help="Seed for the random choices.")]
+
+_SHARED: dict[str, tuple[Any, Any]] = {
+    "member": (str | None, Option(metavar="NAME", help="The file to read in an archive.")),
+    "limit": (int | None, Option(metavar="N", help="Read only the first N rows.")),
+    "ignore_header": (
+        bool,
+        Option("--ignore-header", help="Go on if the header's count is wrong."),
+    ),
+    "decimals": (int | None, Option(metavar="N", help="Decimals in text output. [default: exact]")),
+    "replace_spaces": (str | None, Option(metavar="TEXT", help="Write this for blanks in words.")),
+    "memory": (str | None, Option(metavar="SIZE", help="For the whole process. [default: 1GiB]")),
+    "workers": (
+        int | None,
+        Option(min=1, metavar="N", help="Threads. [default: all cores that fit]"),
+    ),
+    "scheduler": (str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")),
+    "overwrite": (
+        bool,
+        Option("--overwrite", help="Replace an existing output, once the new is whole."),
+    ),
+    "json": (bool, Option("--json", help="Print the result as JSON.")),
+    "quiet": (bool, Option("--quiet", "-q", help="Show no progress, and no summary of a job.")),
+}
+READING = ("member", "limit", "ignore_header")
+RUNNING = ("memory", "workers", "scheduler")
+JOB = (*READING, "decimals", "replace_spaces", *RUNNING, "overwrite")
+Command = Callable[..., None]
+
+
+def with_options(*names: str) -> Callable[[Command], Command]:
+    """Add shared options to a `command(terminal, ..., **options)`.
+
+    It gets those that were given as keywords for the library, and `--json` and `--quiet` as
+    the terminal.
+    """
+    names = (*names, "json", "quiet")
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def wrapper(**given: Any) -> None:
+            unset = [name for name in names if given[name] is None or given[name] is False]
+            with Terminal(given.pop("json"), given.pop("quiet")) as terminal:
+                command(
+                    terminal, **{key: value for key, value in given.items() if key not in unset}
+                )
+
+        _, *own = inspect.signature(command).parameters.values()
+        shared = [
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=False if _SHARED[name][0] is bool else None,
+                annotation=Annotated[_SHARED[name]],
+            )
+            for name in names
+        ]
+        parameters = [
+            one for one in own if one.kind is not one.VAR_KEYWORD and one.name not in names
+        ] + shared
+        wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {one.name: one.annotation for one in parameters}
+        return wrapper
+
+    return decorate
+
+
+def read_lexicons(
+    paths: list[str] | None, groups: list[str] | None, directed: bool, progress: Progress
+) -> list["Lexicon"]:
+    lexicons = [
+        dextro.Lexicon.read(path, directed=directed, progress=progress) for path in paths or ()
+    ]
+    return lexicons + [
+        dextro.Lexicon.read(path, "groups", progress=progress) for path in groups or ()
+    ]
+
+
+def open_vectors(terminal: Terminal, path: str, options: dict[str, Any]) -> "Vectors":
+    """Takes the options that are about reading out of `options`."""
+    reading = {name: options.pop(name) for name in READING if name in options}
+    return dextro.open(path, workers=options.get("workers"), progress=terminal.progress, **reading)

@@ -1,0 +1,40 @@
+from typing import Annotated
+
+from typer import Argument, Option
+
+import dextro
+from dextro.cli import options as shared
+from dextro.cli.terminal import Terminal
+
+
+@shared.with_options("overwrite")
+def command(
+    terminal: Terminal,
+    before: shared.VectorsArgument,
+    after: Annotated[list[str], Argument(help="The results to compare with it.")],
+    output: Annotated[
+        str, Option("--output", "-o", metavar="FILE", help="The page to write.")
+    ] = "report.html",
+    words: Annotated[
+        list[str] | None, Option(metavar="WORD", help="Words whose neighbours to show.")
+    ] = None,
+    pairs: shared.Pairs = None,
+    lexicons: shared.Lexicons = None,
+    overwrite: bool = False,
+) -> None:
+    """Write one offline page that shows what changed."""
+    from dextro.files.location import locate
+
+    dextro.write_report(
+        [before, *after],
+        output,
+        words=words or (),
+        pairs=pairs,
+        lexicon=lexicons,
+        overwrite=overwrite,
+        progress=terminal.progress,
+    )
+    if terminal.as_json:
+        terminal.json({"output": str(locate(output))})
+    elif not terminal.quiet:
+        terminal.say(f"Wrote {locate(output)}.")

@@ -1,0 +1,52 @@
+"""What a job did, in a few lines."""
+
+from typing import TYPE_CHECKING
+
+from dextro.cli.terminal import Terminal
+
+if TYPE_CHECKING:
+    from dextro.engine.job import Summary
+    from dextro.vectors import Vectors
+
+
+def show(terminal: Terminal, result: "Vectors") -> None:
+    summary = result.summary
+    assert summary is not None
+    if terminal.as_json:
+        terminal.json(summary.to_dict())
+    elif not terminal.quiet:
+        size = f"{summary.words:,} words, {summary.dimensions} dimensions"
+        if summary.status == "current":
+            terminal.say(f"{summary.output} is up to date: {size}.")
+        else:
+            resumed = ", resuming an earlier run" if summary.status == "resumed" else ""
+            terminal.say(
+                f"Wrote {summary.output}: {size}, in {summary.seconds['total']:.1f} s{resumed}."
+            )
+        terminal.table([[f"  {label}", text] for label, text in details(summary)])
+
+
+def details(summary: "Summary") -> list[tuple[str, str]]:
+    lines = [("steps", describe_steps(summary.steps))] if summary.steps else []
+    lines += [("lexicon", str(coverage)) for coverage in summary.coverage]
+    if summary.core:
+        lines.append(("core", f"{summary.core:,} words have a link"))
+    if summary.repeated_words:
+        lines.append(("repeats", f"{summary.repeated_words:,} left out: a word's first row wins"))
+    if summary.non_utf8_words:
+        lines.append(
+            ("not UTF-8", f"{summary.non_utf8_words:,} kept, with bad bytes written as \\xNN")
+        )
+    for name, score in summary.scores.items():
+        before = f"{score['before']:.3f} -> " if "before" in score else ""
+        lines.append(
+            (name, f"{before}{score['after']:.3f} on {score['pairs']} of {score['total']} pairs")
+        )
+    return lines
+
+
+def describe_steps(steps: list[str]) -> str:
+    """Rounds are shown once, with their number."""
+    period = next(n for n in range(1, len(steps) + 1) if steps[:n] * (len(steps) // n) == steps)
+    rounds = len(steps) // period
+    return ",".join(steps[:period]) + (f" x {rounds}" if rounds > 1 else "")

@@ -1,0 +1,65 @@
+from typing import Annotated, Any
+
+from typer import Option
+
+import dextro
+from dextro.cli import options as shared
+from dextro.cli.terminal import Terminal
+
+
+@shared.with_options(*shared.READING, "memory", "workers", "overwrite")
+def command(
+    terminal: Terminal,
+    vectors: shared.VectorsArgument,
+    lexicons: shared.Lexicons = None,
+    groups: shared.Groups = None,
+    antonyms: shared.Antonyms = None,
+    directed: shared.Directed = False,
+    pairs: shared.Pairs = None,
+    test: Annotated[
+        list[str] | None,
+        Option(metavar="FILE", help="Sets to report on. [default: a third of each of --pairs]"),
+    ] = None,
+    output: Annotated[
+        str, Option("--output", "-o", metavar="FILE", help="The job file to write.")
+    ] = "job.toml",
+    max_steps: Annotated[int, Option(metavar="N", help="The longest sequence to choose.")] = 4,
+    seed: shared.Seed = 0,
+    overwrite: bool = False,
+    **options: Any,
+) -> None:
+    """Search for the steps that suit your own rated pairs."""
+    from dextro.files.location import locate, refuse_to_replace
+    from dextro.jobfile import format_job
+
+    target, progress = locate(output), terminal.progress
+    inputs = [path for paths in (lexicons, groups, antonyms, pairs, test) for path in paths or ()]
+    refuse_to_replace(target, overwrite, map(locate, [vectors, *inputs]))
+    job = {"vectors": vectors, "lexicons": lexicons, "groups": groups, "antonyms": antonyms}
+    fitted = str(target.sibling(f"{target.name.removesuffix('.toml')}.zarr"))
+    job |= {"directed": directed, "output": fitted} | options
+
+    read = shared.read_lexicons(lexicons, groups, directed, progress)
+    opened = shared.open_vectors(terminal, vectors, options)
+    search = {"test": test, "max_steps": max_steps, "seed": seed} | options
+    result = dextro.tune(opened, read, pairs, antonyms=antonyms, progress=progress, **search)
+    steps = [step.to_dict() for step in result.steps]
+    target.replace(format_job(job | {"steps": steps}, target).encode())
+
+    if terminal.as_json:
+        tradeoffs = {name: trial.to_dict() for name, trial in result.tradeoffs.items()}
+        terminal.json(
+            {"job_file": str(target), "trials": len(result.trials), "tradeoffs": tradeoffs}
+        )
+        return
+    rows = [["", "dev mean", *(f"held-out {name}" for name in result.best.held_out)]]
+    for name, trial in result.tradeoffs.items():
+        rows.append(
+            [name, *(f"{score:.3f}" for score in (trial.objective, *trial.held_out.values()))]
+        )
+    terminal.table(rows)
+    terminal.say("")
+    terminal.table([[name, str(trial)] for name, trial in result.tradeoffs.items() if trial.steps])
+    terminal.say(
+        "", f"Wrote the best of {len(result.trials)} trials. Run it: dextro fit --config {target}"
+    )

@@ -1,0 +1,79 @@
+"""The memory plan: pure arithmetic on sizes. It decides how much runs at once, never the result."""
+
+import os
+from dataclasses import dataclass
+
+from dextro.errors import InputError
+from dextro.kernels.rows import chunk_height
+from dextro.units import MIB, format_size
+
+DEFAULT_MEMORY = "1GiB"
+_LIBRARIES = 200 * MIB  # Python, NumPy, SciPy, polars, Dask and zarr, loaded and used.
+_PER_WORD = 28  # A polars string, and its hash while repeats are looked for.
+_PER_LISTED_LINK = 12
+_PER_LINK = 24  # In the graph, and in one step's operators.
+_PER_CORE_WORD = 100
+_TEXT_TASK = 72 * MIB
+_CORE_COPIES = 3
+_SLAB_COPIES = 5
+_SLAB_WIDTHS = (64, 32, 16, 8, 4)
+
+
+@dataclass(frozen=True)
+class Demand:
+    rows: int
+    dims: int
+    word_bytes: int = 0
+    """Of the words that are too long to be stored inline."""
+    core: int = 0
+    listed_links: int = 0
+    links: int = 0
+    step_bytes: int = 0
+    solves: bool = False
+    """Whether any d x d matrix is needed."""
+    converts: bool = True
+    """Whether a file is parsed or printed."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    workers: int
+    core_in_memory: bool
+    slab_width: int
+
+
+def available_cores() -> int:
+    from dask.system import CPU_COUNT  # Honours affinity and container quotas.
+
+    return CPU_COUNT or os.cpu_count() or 1
+
+
+def needed(demand: Demand, plan: Plan) -> int:
+    """The peak of one process under a plan."""
+    square = 8 * (demand.dims + 1) ** 2 if demand.solves else 0
+    held = _LIBRARIES + _PER_WORD * demand.rows + demand.word_bytes
+    held += _PER_LISTED_LINK * demand.listed_links + _PER_LINK * demand.links
+    held += _PER_CORE_WORD * demand.core
+    core = 4 * demand.dims * demand.core if plan.core_in_memory else 0
+    chunk = 4 * demand.dims * chunk_height(demand.dims)
+    task = max(5 * chunk + 6 * square, _TEXT_TASK if demand.converts else 0)
+    slab = _SLAB_COPIES * 4 * demand.core * min(plan.slab_width, demand.dims)
+    in_a_pass = core + plan.workers * task + 8 * square
+    in_a_step = _CORE_COPIES * core + plan.workers * max(slab, 3 * chunk) + 12 * square
+    return held + max(in_a_pass, in_a_step + demand.step_bytes)
+
+
+def make_plan(demand: Demand, memory: int, workers: int, fixed_workers: bool = False) -> Plan:
+    """The fastest plan that fits, or an error with the size needed."""
+    counts = [workers] if fixed_workers else range(workers, 0, -1)
+    # A second worker gains more than a core in memory does; further ones gain less.
+    plans = [Plan(n, kept, w) for kept in (True, False) for n in counts for w in _SLAB_WIDTHS]
+    plans.sort(key=lambda plan: (plan.workers < min(2, workers), plan.slab_width < 16))
+    for plan in plans:
+        if needed(demand, plan) <= memory:
+            return plan
+    least = min(needed(demand, plan) for plan in plans)
+    raise InputError(
+        f"A budget of {format_size(memory)} is too small for {demand.rows:,} words of "
+        f"{demand.dims} dimensions and these steps. Pass --memory {format_size(least)} or more."
+    )

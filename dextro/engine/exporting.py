@@ -1,0 +1,95 @@
+"""Write a table as one file: chunks are encoded in parallel, and placed in order."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from dextro.engine.runner import Runner
+from dextro.files.location import Location, RemotePath
+from dextro.files.streams import compress
+from dextro.formats.base import Encoder
+from dextro.kernels.rows import chunk_height, ranges
+from dextro.store.contents import Contents
+from dextro.store.tables import Table
+
+
+def export(
+    label: str,
+    contents: Contents,
+    encoder: Encoder | None,
+    compression: str | None,
+    file: Location,
+    runner: Runner,
+) -> None:
+    table, words = contents.table, contents.words
+    chunks = [(a, b, words[a:b]) for a, b in ranges(len(words), chunk_height(table.shape[1]))]
+    if encoder is None:
+        runner.call(label, partial(_write_parquet, label, table, chunks, file))
+    else:
+        encode = partial(
+            _encode, table, encoder, encoder.header(words, table.shape[1]), compression
+        )
+        if isinstance(file, RemotePath):  # An object cannot be written in the middle.
+            parts = runner.map(label, partial(_write_part, encode, file), chunks)
+            runner.call("", partial(_join, parts, file))
+        else:
+            file.write([])
+            runner.chain(label, encode, chunks, partial(_place, file), 0)
+    file.sync()
+
+
+def _encode(
+    table: Table,
+    encoder: Encoder,
+    header: bytes,
+    compression: str | None,
+    start: int,
+    stop: int,
+    words: pl.Series,
+) -> bytes | memoryview:
+    data = encoder.encode(words, table.read(start, stop))
+    if start == 0:
+        data = header + data
+    return compress(data, compression) if compression else data
+
+
+def _place(file: Location, data: bytes | memoryview, offset: int) -> int:
+    """At an offset rather than at the end, so that a task can safely run twice."""
+    with file.open("r+b") as opened:
+        opened.seek(offset)
+        opened.write(data)
+    return offset + len(data)
+
+
+def _write_part(
+    encode: partial[bytes | memoryview], file: Location, start: int, stop: int, words: pl.Series
+) -> Location:
+    part = file.sibling(f"part{start}")
+    part.write([encode(start, stop, words)])
+    return part
+
+
+def _join(parts: list[Location], file: Location, runner: Runner) -> None:
+    with file.open("wb") as opened:
+        for data in runner.stream(part.read for part in parts):
+            opened.write(data)
+
+
+def _write_parquet(
+    label: str,
+    table: Table,
+    chunks: list[tuple[int, int, pl.Series]],
+    file: Location,
+    runner: Runner,
+) -> None:
+    from dextro.formats.parquet import write_parquet
+
+    def blocks() -> Iterator[tuple[pl.Series, np.ndarray]]:
+        reads = runner.stream(partial(table.read, start, stop) for start, stop, _ in chunks)
+        for done, ((_, _, words), rows) in enumerate(zip(chunks, reads, strict=True), 1):
+            yield words, rows
+            runner.progress(label, done, len(chunks))
+
+    write_parquet(file, blocks(), table.shape[1])

@@ -1,0 +1,100 @@
+"""Turn a vector file into a table: parse it in parallel, and spill its rows to scratch space."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import polars as pl
+
+from dextro import vocabulary
+from dextro.engine.runner import Runner
+from dextro.errors import InputError
+from dextro.files.checked import write_checked
+from dextro.files.location import Location
+from dextro.formats.base import Piece, Reader
+from dextro.kernels.rows import chunk_height, ranges
+from dextro.store.contents import Contents
+from dextro.store.tables import Segment, SegmentTable, Selection, Table
+
+_PIECES_PER_TASK = 4
+
+
+@dataclass(frozen=True)
+class Part:
+    words: pl.Series
+    segment: Segment
+    escaped: int = 0
+
+
+def import_file(reader: Reader, folder: Location, runner: Runner) -> Contents:
+    label = f"Reading {reader.source.location.name}"
+    if reader.sequential:
+        parts = runner.call(label, partial(_spill_stream, label, reader, folder))
+    else:
+        jobs = [
+            partial(spill, piece, reader.source.location, folder / str(index))
+            for index, piece in enumerate(reader.pieces())
+        ]
+        batches = [(jobs[a:b],) for a, b in ranges(len(jobs), _PIECES_PER_TASK)]
+        parts = [part for batch in runner.map(label, _run_all, batches) for part in batch]
+    found = sum(len(part.words) for part in parts)
+    if reader.declared is not None and found != reader.declared and found != reader.limit:
+        raise InputError(
+            f"{reader.source}: the header gives {reader.declared:,} rows, but there are "
+            f"{found:,}. If it is not a cut download, pass --ignore-header."
+        )
+    if not found:
+        raise InputError(f"{reader.source} holds no rows.")
+    return assemble(parts, reader.dims)
+
+
+def assemble(parts: list[Part], dims: int) -> Contents:
+    table = SegmentTable([part.segment for part in parts if part.segment.height], dims)
+    words = pl.concat([part.words for part in parts], rechunk=True)
+    return replace(without_repeats(words, table), escaped=sum(part.escaped for part in parts))
+
+
+def without_repeats(words: pl.Series, table: Table) -> Contents:
+    """Of several rows for one word, the first wins."""
+    repeated = vocabulary.repeated_rows(words)
+    if len(repeated):
+        words = words.filter(pl.repeat(True, len(words), eager=True).scatter(repeated, False))
+        table = Selection(table, len(words), repeated)
+    return Contents(words.alias("word"), table, repeats=len(repeated))
+
+
+def spill(piece: Piece, source: Location, place: Location) -> Part:
+    block = piece()
+    if block.offset is not None:
+        return Part(block.words, Segment(source, block.offset, len(block.rows)))
+    write_checked(place, block.rows)
+    return Part(block.words, Segment(place, 0, len(block.rows)), block.escaped)
+
+
+def _run_all(jobs: Iterable[partial[Part]]) -> list[Part]:
+    return [job() for job in jobs]
+
+
+def _spill_stream(label: str, reader: Reader, folder: Location, runner: Runner) -> list[Part]:
+    """One thread decompresses while the others parse."""
+    jobs = (
+        partial(spill, piece, reader.source.location, folder / str(index))
+        for index, piece in enumerate(reader.pieces())
+    )
+    parts, done = [], 0
+    for part in runner.stream(jobs):
+        parts.append(part)
+        done += len(part.words)
+        runner.progress(label, done, max(reader.estimate, done + 1))
+    runner.progress(label, done, done)
+    return parts
+
+
+def share(contents: Contents, folder: Location) -> Contents:
+    """Copy rows that only the driver can see to scratch space, for a cluster's workers."""
+    count, dims = contents.table.shape
+    segments = []
+    for start, stop in ranges(count, chunk_height(dims)):
+        write_checked(folder / str(start), contents.table.read(start, stop))
+        segments.append(Segment(folder / str(start), 0, stop - start))
+    return replace(contents, table=SegmentTable(segments, dims))

@@ -1,0 +1,53 @@
+"""The record that goes with every output. It holds names and fingerprints, never credentials."""
+
+import platform
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from dextro.engine import fingerprints
+from dextro.engine.job import Job, Summary
+from dextro.kernels.maps import maps_to_arrays
+from dextro.version import __version__
+
+
+def describe_job(job: Job, input_fingerprint: str) -> dict[str, Any]:
+    """`job` is the same exactly when the result would be: names and resources play no part."""
+    lexicons = {"lexicons": job.lexicons, "antonyms": job.antonyms}
+    recipe: dict[str, Any] = {
+        "steps": [step.to_dict() for step in job.steps],
+        "output": job.output.settings,
+    }
+    if job.applies:
+        state = xxhash.xxh3_128()
+        for array in maps_to_arrays(job.applies.maps).values():
+            state.update(array.tobytes())
+        recipe["applied_maps"] = state.hexdigest()
+    marks = [[lexicon.fingerprint for lexicon in group] for group in lexicons.values()]
+    return {
+        "job": fingerprints.of_value([input_fingerprint, marks, recipe]),
+        "input": {"name": job.input.name, "fingerprint": input_fingerprint},
+        **{
+            role: [{"name": one.name, "fingerprint": one.fingerprint} for one in group]
+            for role, group in lexicons.items()
+        },
+        **recipe,
+    }
+
+
+def describe_result(summary: Summary, input_provenance: dict[str, Any]) -> dict[str, Any]:
+    of_this_run = ("output", "status", "workers", "seconds")
+    return {
+        "result": {
+            key: value for key, value in summary.to_dict().items() if key not in of_this_run
+        },
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "versions": {
+            "dextro": __version__,
+            "numpy": np.__version__,
+            "python": platform.python_version(),
+        },
+        **({"input_provenance": input_provenance} if input_provenance else {}),
+    }

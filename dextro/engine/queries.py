@@ -1,0 +1,60 @@
+"""Work that only reads: loading a file to look at it, searching, verifying."""
+
+from typing import Any
+
+from dextro.engine import importing, passes
+from dextro.engine.budget import DEFAULT_MEMORY, Demand, available_cores, make_plan
+from dextro.engine.cluster import connect
+from dextro.engine.inputs import Input
+from dextro.engine.runner import Runner
+from dextro.errors import InputError
+from dextro.files.location import Location
+from dextro.kernels.nearest import Nearest, Queries
+from dextro.progress import Progress, silent
+from dextro.store.contents import Contents
+from dextro.store.reading import Store
+from dextro.store.tables import Table
+from dextro.units import format_size, parse_size
+
+_READING_THREADS = 8  # Each holds a block of text, so more would outgrow the default budget.
+
+
+def load(source: Input, folder: Location, workers: int | None, progress: Progress) -> Contents:
+    runner = Runner(workers or min(available_cores(), _READING_THREADS), progress)
+    if source.on_the_web:
+        source = source.downloaded(folder / "download", runner)
+    opened = source.open()
+    if isinstance(opened, Contents):
+        return opened
+    needed, free = 4 * opened.estimate * opened.dims * opened.copies_rows, folder.free_bytes()
+    if free is not None and free < needed:
+        raise InputError(
+            f"Reading {source.name} needs {format_size(needed)} of temporary space, and there is "
+            f"{format_size(free)}. Set TMPDIR to a larger disk, or convert it to a store first."
+        )
+    return importing.import_file(opened, folder / "rows", runner)
+
+
+def search(
+    table: Table,
+    queries: Queries,
+    memory: int | str = DEFAULT_MEMORY,
+    workers: int | None = None,
+    scheduler: Any = None,
+    progress: Progress = silent,
+) -> Nearest:
+    results = 100 * queries.k * len(queries.vectors) + queries.vectors.nbytes
+    demand = Demand(*table.shape, step_bytes=results)
+    plan = make_plan(demand, parse_size(memory), workers or available_cores())
+    # Only a store is sure to be where a cluster's workers can read it.
+    with connect(
+        scheduler if isinstance(table, Store) else "threads", plan.workers, progress
+    ) as runner:
+        return passes.nearest("Searching", table, queries, runner)
+
+
+def verify(
+    store: Store, workers: int | None = None, scheduler: Any = None, progress: Progress = silent
+) -> list[str]:
+    with connect(scheduler, workers, progress) as runner:
+        return passes.faults(store, runner)

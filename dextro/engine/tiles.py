@@ -1,0 +1,98 @@
+"""Where the core's values are kept: in one array, or in files of row blocks or column slabs."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import TypeAlias
+
+import numpy as np
+
+from dextro.files.checked import write_checked
+from dextro.files.location import Location
+from dextro.kernels.rows import ranges
+from dextro.store.tables import read_exactly
+
+
+@dataclass(frozen=True)
+class ArrayTiles:
+    array: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.array.shape
+
+    def rows(self, start: int, stop: int) -> np.ndarray:
+        return self.array[start:stop]
+
+    def columns(self, start: int, stop: int) -> np.ndarray:
+        return np.ascontiguousarray(self.array[:, start:stop])
+
+    def put_rows(self, start: int, rows: np.ndarray) -> None:
+        self.array[start : start + len(rows)] = rows
+
+    def put_columns(self, start: int, columns: np.ndarray) -> None:
+        self.array[:, start : start + columns.shape[1]] = columns
+
+
+@dataclass(frozen=True)
+class FileTiles:
+    """Each task writes one whole file. Either way, a block's share of a slab is contiguous."""
+
+    folder: Location
+    bounds: tuple[int, ...]
+    """The rows at which blocks start, and the last one's end."""
+    dims: int
+    width: int
+    by_slab: bool
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.bounds[-1], self.dims
+
+    @cached_property
+    def slabs(self) -> list[tuple[int, int]]:
+        return ranges(self.dims, self.width)
+
+    def files(self) -> list[Location]:
+        starts = [start for start, _ in self.slabs] if self.by_slab else self.bounds[:-1]
+        return [self.folder / str(start) for start in starts]
+
+    def rows(self, start: int, stop: int) -> np.ndarray:
+        out = np.empty((stop - start, self.dims), np.float32)
+        row = start
+        while row < stop:
+            block = bisect_right(self.bounds, row) - 1
+            end = min(stop, self.bounds[block + 1])
+            for left, right in self.slabs:
+                tile = np.empty((end - row, right - left), np.float32)
+                self._read(tile, block, row, left)
+                out[row - start : end - start, left:right] = tile
+            row = end
+        return out
+
+    def columns(self, start: int, stop: int) -> np.ndarray:
+        out = np.empty((self.shape[0], stop - start), np.float32)
+        spans = [(0, len(out))] if self.by_slab else pairwise(self.bounds)
+        for block, (top, bottom) in enumerate(spans):
+            self._read(out[top:bottom], block, top, start)
+        return out
+
+    def put_rows(self, start: int, rows: np.ndarray) -> None:
+        tiles = [rows[:, left:right].reshape(-1) for left, right in self.slabs]
+        write_checked(self.folder / str(start), np.concatenate(tiles, dtype=np.float32))
+
+    def put_columns(self, start: int, columns: np.ndarray) -> None:
+        write_checked(self.folder / str(start), columns.astype(np.float32, copy=False))
+
+    def _read(self, tile: np.ndarray, block: int, row: int, left: int) -> None:
+        top, bottom, width = self.bounds[block], self.bounds[block + 1], tile.shape[1]
+        if self.by_slab:
+            read_exactly(self.folder / str(left), tile, 4 * row * width)
+        else:
+            read_exactly(
+                self.folder / str(top), tile, 4 * (left * (bottom - top) + (row - top) * width)
+            )
+
+
+Tiles: TypeAlias = ArrayTiles | FileTiles

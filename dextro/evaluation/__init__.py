@@ -1,0 +1,1 @@
+"""How good vectors are: word similarity, text classification, and tuning on them."""

@@ -1,0 +1,93 @@
+"""Compare embeddings by a text classifier's accuracy."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from statistics import fmean, stdev
+from typing import Any
+
+import numpy as np
+
+from dextro.errors import InputError, require
+from dextro.evaluation.texts import Texts
+from dextro.files.location import PathLike
+from dextro.kernels.rows import normalize
+from dextro.progress import Progress, silent
+from dextro.vectors import open_all
+
+MODES = ("frozen", "trainable")
+_VALUE_SCALE = 0.4  # Every embedding's values get this root mean square, about raw GloVe's.
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    embedding: str
+    mode: str
+    runs: list[float]
+    coverage: float
+    """The share of the texts' tokens that have a row. The others get a zero one."""
+
+    @property
+    def mean(self) -> float:
+        return fmean(self.runs)
+
+    @property
+    def spread(self) -> float | None:
+        """The standard deviation over seeds."""
+        return stdev(self.runs) if len(self.runs) > 1 else None
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"mean": self.mean, "spread": self.spread}
+
+
+def classify(
+    vectors: Any,
+    data: PathLike,
+    *,
+    modes: Sequence[str] = MODES,
+    seeds: int = 3,
+    baseline: bool = True,
+    max_tokens: int = 100,
+    epochs: int = 30,
+    progress: Progress = silent,
+) -> list[Accuracy]:
+    """Test accuracy of a TextCNN on a `label,text` table, for each embedding and mode.
+
+    Each seed gives a split and a start, the same for all embeddings. `baseline` adds random ones.
+    """
+    if not modes or not set(modes) <= set(MODES) or min(seeds, max_tokens, epochs) < 1:
+        raise InputError("Modes are frozen and trainable; seeds, tokens and epochs are 1 or more.")
+    require("torch", "torch")
+    from dextro.evaluation.textcnn import accuracy
+
+    texts = Texts.read(data, max_tokens)
+    tables, results = dict(_tables(vectors, texts, baseline, progress)), list[Accuracy]()
+    used = texts.tokens[texts.tokens > 0]
+    for name, table in tables.items():
+        for mode in modes:
+            runs: list[float] = []
+            for seed in range(seeds):
+                progress("Training", len(results) * seeds + seed, len(tables) * len(modes) * seeds)
+                runs.append(accuracy(texts, table, mode == "trainable", seed, epochs))
+            results.append(Accuracy(name, mode, runs, float(table.any(axis=1)[used].mean())))
+    progress("Training", len(results) * seeds, len(results) * seeds)
+    return results
+
+
+def _tables(
+    vectors: Any, texts: Texts, baseline: bool, progress: Progress
+) -> Iterator[tuple[str, np.ndarray]]:
+    """A row for each word of the texts, and no others, after a zero row for padding."""
+
+    def scaled(rows: np.ndarray) -> np.ndarray:
+        length = np.float32(_VALUE_SCALE * rows.shape[1] ** 0.5)
+        return np.pad(normalize(rows) * length, ((1, 0), (0, 0)))
+
+    embeddings = open_all(vectors, progress)
+    if baseline:
+        shape = len(texts.words), next(iter(embeddings.values())).shape[1]
+        yield "(random)", scaled(np.random.default_rng(0).standard_normal(shape, np.float32))
+    for name, one in embeddings.items():
+        rows, known = one.lookup(texts.words)
+        if not known.any():
+            raise InputError(f"{name} has no word in common with the texts.")
+        yield name, scaled(rows)

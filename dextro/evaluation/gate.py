@@ -1,0 +1,58 @@
+"""The quality gate: score a result before it is published, and refuse one under a floor."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from dextro.errors import GateError, InputError
+from dextro.evaluation.pairs import PairSet, as_pair_sets
+from dextro.evaluation.similarity import MEANS, evaluate
+from dextro.files import catalog
+from dextro.progress import Progress
+from dextro.store.contents import Contents
+from dextro.vectors import Vectors
+
+
+@dataclass(frozen=True)
+class Gate:
+    sets: list[PairSet]
+    floors: dict[str, float]
+
+    @classmethod
+    def build(cls, pairs: Any, floors: Mapping[str, float] | None, progress: Progress) -> "Gate":
+        """A floor on a named set brings that set in by itself."""
+        sets = as_pair_sets(pairs or [], progress)
+        resolved = {}
+        for name, floor in (floors or {}).items():
+            if not isinstance(floor, int | float) or not -1 <= floor <= 1:
+                raise InputError(f"The floor for {name} must be between -1 and 1, not {floor!r}.")
+            given = [one.name for one in sets]
+            name = name if name in given else name.lower()
+            for needed in MEANS.get(name, (name,)):
+                if needed not in given and not catalog.is_known(needed):
+                    raise InputError(
+                        f"There is a floor for {name!r}, but the sets of pairs are: "
+                        f"{', '.join(given) or 'none'}. Add it with --pairs."
+                    )
+                sets += [] if needed in given else [PairSet.read(needed, progress)]
+            resolved[name] = floor
+        return cls(sets, resolved)
+
+    def __call__(self, before: Contents | None, after: Contents) -> dict[str, Any]:
+        given = {"before": before, "after": after}
+        embeddings = {name: Vectors.of(one) for name, one in given.items() if one}
+        result = evaluate(embeddings, self.sets, bootstrap=0)
+        failed = [
+            f"{name} scores {result[name]:.4f}, under its floor of {floor:g}"
+            for name, floor in self.floors.items()
+            if not result[name] >= floor
+        ]
+        scores = {
+            name: {key: row[name].value for key, row in result.scores.items()}
+            | {"pairs": last.pairs, "total": last.total}
+            for name, last in result.scores["after"].items()
+        }
+        if failed:
+            outcome = "Nothing was published" if before else "The existing output was left as it is"
+            raise GateError(f"{'; '.join(failed)}. {outcome}.", scores)
+        return scores

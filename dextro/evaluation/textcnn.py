@@ -1,0 +1,102 @@
+"""The paper's TextCNN, and its training."""
+
+import copy
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from dextro.evaluation.texts import Texts
+from dextro.kernels.rows import ranges
+
+_WIDTHS = (2, 3, 4, 5)
+_BATCH = 256
+_PATIENCE = 2
+_LEAST_UPDATES = 100  # Before this many, a flat validation loss is no reason to stop.
+
+
+class TextCNN(nn.Module):
+    def __init__(self, embeddings: np.ndarray, classes: int, trainable: bool) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding.from_pretrained(
+            torch.tensor(embeddings), freeze=not trainable, padding_idx=0
+        )
+        self.first = nn.ModuleList(
+            nn.Conv1d(embeddings.shape[1], 32, w, padding=w // 2) for w in _WIDTHS
+        )
+        self.second = nn.ModuleList(
+            nn.Conv1d(32 * len(_WIDTHS), 16, w, padding=w // 2) for w in _WIDTHS
+        )
+        self.output = nn.Linear(16 * len(_WIDTHS), classes)
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        # Masks keep a text's result from depending on how far its batch is padded.
+        present = (tokens > 0)[:, None].float()
+        hidden = _convolve(self.first, self.embedding(tokens).transpose(1, 2), present)
+        hidden, present = (
+            functional.max_pool1d(one, 2, ceil_mode=True) for one in (hidden, present)
+        )
+        return self.output(_convolve(self.second, hidden, present).amax(dim=2))
+
+
+def _convolve(layers: nn.ModuleList, values: torch.Tensor, present: torch.Tensor) -> torch.Tensor:
+    values = values.contiguous()
+    return (
+        torch.cat([layer(values)[:, :, : values.shape[2]] for layer in layers], 1).relu() * present
+    )
+
+
+def _batches(
+    texts: Texts, rows: np.ndarray, random: np.random.Generator
+) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+    """Texts of like length go together, which halves the work spent on padding."""
+    rows = random.permutation(rows)
+    lengths = np.count_nonzero(texts.tokens[rows], axis=1)
+    rows = rows[np.lexsort((lengths, np.arange(len(rows)) // (4 * _BATCH)))]
+    for start, stop in random.permutation(ranges(len(rows), _BATCH)):
+        tokens = texts.tokens[rows[start:stop]]
+        longest = max(np.count_nonzero(tokens, axis=1).max(), 1)
+        yield (
+            torch.from_numpy(tokens[:, :longest]),
+            torch.from_numpy(texts.labels[rows[start:stop]]),
+        )
+
+
+def accuracy(
+    texts: Texts, embeddings: np.ndarray, trainable: bool, seed: int, epochs: int
+) -> float:
+    """Train with early stopping, and score the test rows. The seed also picks the split."""
+    random, (training, stopping, testing) = np.random.default_rng(seed), texts.split(seed)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        model = TextCNN(embeddings, len(texts.label_names), trainable)
+    optimizer = torch.optim.Adam(
+        [p for p in model.parameters() if p.requires_grad], 1e-3, fused=True
+    )
+
+    @torch.no_grad()
+    def predict(rows: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
+        logits, labels = zip(
+            *((model(t), y) for t, y in _batches(texts, rows, random)), strict=True
+        )
+        return torch.cat(logits), torch.cat(labels)
+
+    best, best_loss, worse, updates = model.state_dict(), math.inf, 0, 0
+    for _ in range(epochs):
+        for tokens, labels in _batches(texts, training, random):
+            optimizer.zero_grad()
+            functional.cross_entropy(model(tokens), labels).backward()
+            optimizer.step()
+            updates += 1
+        loss = float(functional.cross_entropy(*predict(stopping)))
+        worse = 0 if loss < best_loss else worse + 1
+        if not worse:
+            best, best_loss = copy.deepcopy(model.state_dict()), loss
+        if worse >= _PATIENCE and updates >= _LEAST_UPDATES:
+            break
+    model.load_state_dict(best)
+    logits, labels = predict(testing)
+    return float((logits.argmax(dim=1) == labels).float().mean())

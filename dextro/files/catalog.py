@@ -1,0 +1,144 @@
+"""Public data by name: downloaded once, checked, and kept in a cache folder."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeGuard
+
+from dextro.errors import InputError
+from dextro.files.download import download
+from dextro.files.location import LocalPath, PathLike, RemotePath, locate
+from dextro.files.streams import Source
+from dextro.files.temporary import process_folder
+from dextro.progress import Progress, silent
+
+SAMPLE = Path(__file__).parents[1] / "sample"
+
+
+@dataclass(frozen=True)
+class Entry:
+    url: str
+    checksum: str
+    member: str | None = None
+
+
+def _glove(archive: str, sha256: str, dims: tuple[int, ...] = ()) -> dict[str, Entry]:
+    url, checksum = f"https://nlp.stanford.edu/data/{archive}.zip", f"sha256:{sha256}"
+    sized = {f"{archive}.{d}d": Entry(url, checksum, f"{archive}.{d}d.txt") for d in dims}
+    return {archive: Entry(url, checksum)} | sized
+
+
+def _fasttext(name: str, sha256: str) -> dict[str, Entry]:
+    url = f"https://dl.fbaipublicfiles.com/fasttext/vectors-english/{name}.vec.zip"
+    return dict.fromkeys([name, f"{name}.vec"], Entry(url, f"sha256:{sha256}"))
+
+
+CATALOG: dict[str, Entry] = {
+    **_glove(
+        "glove.6B",
+        "617afb2fe6cbd085c235baf7a465b96f4112bd7f7ccb2b2cbd649fed9cbcf2fb",
+        (50, 100, 200, 300),
+    ),
+    **_glove("glove.42B.300d", "03d5d7fa28e58762ace4b85fb71fe86a345ef0b5ff39f5390c14869da0fc1970"),
+    **_glove("glove.840B.300d", "c06db255e65095393609f19a4cfca20bf3a71e20cc53e892aafa490347e3849f"),
+    **_glove(
+        "glove.twitter.27B",
+        "792af52f795d1a32c9842a3240f5f3fe5e941a8ff6df5eb0f9d668092ebc019c",
+        (25, 50, 100, 200),
+    ),
+    **_fasttext(
+        "wiki-news-300d-1M", "bdeb85f44892c505953e3654183e9cb0d792ee51be0992460593e27198d746f8"
+    ),
+    **_fasttext(
+        "crawl-300d-2M", "5bfffffbabdab299d4c9165c47275e8f982807a6eaca37ee1f71d3a79ddb544d"
+    ),
+    "wordnet": Entry(
+        "https://wordnetcode.princeton.edu/3.0/WordNet-3.0.tar.gz",
+        "sha256:640db279c949a88f61f851dd54ebbb22d003f8b90b85267042ef85a3781d3a52",
+    ),
+    "men": Entry(
+        "https://staff.fnwi.uva.nl/e.bruni/resources/MEN.tar.gz",
+        "sha1:3c4af1b7009c1ad75e03562f7f7bc5f51ff3a31a",
+        "MEN_dataset_natural_form_full",
+    ),
+    "simlex": Entry(
+        "https://fh295.github.io/SimLex-999.zip",
+        "sha256:30f40eb18f41b08b65dfbc328f473e8b69ba444b1c9d053c1adde2324fc76315",
+        "SimLex-999.txt",
+    ),
+    "simverb": Entry(
+        "https://aclanthology.org/attachments/D16-1235.Attachment.zip",
+        "sha256:65ffdb000166c8c3e422416c17afaf5e528c2396baa3e9ec7535713cc00a86e7",
+        "SimVerb-3500.txt",
+    ),
+    "rw": Entry(
+        "http://www-nlp.stanford.edu/~lmthang/morphoNLM/rw.zip",
+        "sha1:bf9c5959a0a2d7ed8e51d91433ac5ebf366d4fb9",
+        "rw.txt",
+    ),
+    "mturk287": Entry(
+        "http://www.kiraradinsky.com/files/Mtruk.csv",
+        "sha1:14959899c092148abba21401950d6957c787434c",
+    ),
+}
+
+BUNDLED = {
+    "sample": "vectors.npy",
+    "sample-wordnet": "wordnet.txt.gz",
+    "sample-synonyms": "synonyms.txt.gz",
+    "sample-antonyms": "antonyms.txt.gz",
+    "ws353": "ws353.tsv",
+}
+
+WORDNET_NAMES = {"wordnet": "full"} | {
+    f"wordnet-{kind}": kind for kind in ("synonyms", "all", "rich", "antonyms", "full")
+}
+
+
+def cache_folder() -> Path:
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("DEXTRO_CACHE") or user_cache_path("dextro")).expanduser().absolute()
+
+
+def is_known(name: str) -> bool:
+    return name in CATALOG or name in BUNDLED or name in WORDNET_NAMES
+
+
+def is_name(path: object) -> TypeGuard[str]:
+    """Whether this is a data set's name. A file of the same name comes first."""
+    return isinstance(path, str) and is_known(path) and not os.path.isfile(path)
+
+
+def find(path: PathLike, member: str | None = None, progress: Progress = silent) -> Source:
+    """The file that a path, a URL or a data set's name stands for."""
+    if is_name(path) and path in BUNDLED:
+        return Source(LocalPath(SAMPLE / BUNDLED[path]))
+    if is_name(path) and path in CATALOG:
+        entry = CATALOG[path]
+        return Source(_fetch(entry, progress), member or entry.member)
+    return Source(locate(path), member)
+
+
+def find_local(path: PathLike, member: str | None = None, progress: Progress = silent) -> Source:
+    """As `find`, for a small file that is read several times: a web address is fetched once."""
+    source = find(path, member, progress)
+    if isinstance(source.location, RemotePath) and source.location.on_the_web:
+        copy = process_folder() / source.location.name
+        download(source.location.url, copy, progress=progress)
+        return Source(copy, member)
+    return source
+
+
+def _fetch(entry: Entry, progress: Progress) -> LocalPath:
+    name = entry.url.rpartition("/")[2]
+    target = LocalPath(cache_folder() / name)
+    if not target.exists():
+        mirror = os.environ.get("DEXTRO_MIRROR", "").rstrip("/")
+        try:
+            download(f"{mirror}/{name}" if mirror else entry.url, target, entry.checksum, progress)
+        except InputError as error:
+            raise InputError(
+                f"{error} Fetch {entry.url} ({entry.checksum}) by hand and save it as {target.path}"
+            ) from None
+    return target

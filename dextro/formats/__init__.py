@@ -1,0 +1,1 @@
+"""Vector files, one module a format, as streams of (words, rows) blocks."""

@@ -1,0 +1,87 @@
+"""TOML job files: everything that `dextro fit` takes, with paths relative to the file."""
+
+import difflib
+import json
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dextro.errors import InputError, redact
+from dextro.files import catalog
+from dextro.files.location import LocalPath, Location, PathLike, locate
+from dextro.files.streams import Source
+from dextro.files.text import text_blocks
+
+_PATHS = ("vectors", "output")
+_PATH_LISTS = ("lexicons", "groups", "antonyms", "hold_out", "pairs")
+_KINDS: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys((*_PATHS, "preset", "member", "replace_spaces", "scheduler"), (str,)),
+    **dict.fromkeys((*_PATH_LISTS, "steps"), (list, str)),
+    **dict.fromkeys(("rounds", "limit", "decimals", "workers"), (int,)),
+    **dict.fromkeys(("directed", "ignore_header", "overwrite", "json", "quiet"), (bool,)),
+    "floors": (dict,),
+    "memory": (str, int),
+}
+_NOUNS = {
+    str: "text",
+    list: "a list",
+    int: "a whole number",
+    bool: "true or false",
+    dict: "a table",
+}
+
+
+def read_job(path: PathLike) -> dict[str, Any]:
+    location = locate(path)
+    try:
+        job = tomllib.loads("".join(text for _, text in text_blocks(Source(location))))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{location} is not valid TOML: {error}.") from None
+    for key, value in job.items():
+        if key not in _KINDS:
+            close = difflib.get_close_matches(key.lower(), _KINDS, 1)
+            hint = f"Did you mean {close[0]}?" if close else f"There are {', '.join(_KINDS)}."
+            raise InputError(f"{location}: {key!r} is not a setting. {hint}")
+        if type(value) not in _KINDS[key] or value == "":
+            raise InputError(f"{location}: {key} must be {_NOUNS[_KINDS[key][0]]}, not {value!r}.")
+        if key in _PATHS:
+            job[key] = _beside(location, value)
+        elif key in _PATH_LISTS:
+            paths = [value] if isinstance(value, str) else value
+            if not all(isinstance(one, str) for one in paths):
+                raise InputError(f"{location}: {key} must be a list of paths or names in quotes.")
+            job[key] = [_beside(location, one) for one in paths]
+    return job
+
+
+def _beside(job_file: Location, path: str) -> str:
+    if "://" in path or not isinstance(job_file, LocalPath):
+        return path
+    resolved = job_file.path.parent / Path(path).expanduser()
+    return path if catalog.is_known(path) and not resolved.is_file() else str(resolved)
+
+
+def format_job(job: Mapping[str, Any], place: Location) -> str:
+    """A job file to keep at `place`. Its `steps` are dicts, as `Step.to_dict` makes them."""
+    lines = []
+    for key, value in job.items():
+        if value and key != "steps":
+            if key in _PATHS:
+                value = _seen_from(place, value)
+            elif key in _PATH_LISTS:
+                value = [_seen_from(place, one) for one in value]
+            lines.append(f"{key} = {json.dumps(value, ensure_ascii=False)}")
+    for step in job["steps"]:
+        lines += ["", "[[steps]]", *(f"{key} = {json.dumps(value)}" for key, value in step.items())]
+    return "\n".join(lines) + "\n"
+
+
+def _seen_from(job_file: Location, path: str) -> str:
+    if "://" in path or (catalog.is_known(path) and not os.path.isfile(path)):
+        return redact(path)
+    absolute = Path(path).expanduser().absolute()
+    if isinstance(job_file, LocalPath) and absolute.is_relative_to(job_file.path.parent):
+        return absolute.relative_to(job_file.path.parent).as_posix()
+    return absolute.as_posix()

@@ -1,0 +1,149 @@
+"""Maps: what a step does to a word outside the lexicon. Each is followed by normalising."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from dextro.kernels.rows import inverse_lengths, nonzero_rows, normalize, ranges
+
+_NETWORK_BATCH = 256  # Hidden layers of this many rows stay in the cache.
+
+
+@dataclass(frozen=True)
+class Affine:
+    """`x @ matrix + bias`, held in float64 so that a long product of them stays exact."""
+
+    matrix: np.ndarray
+    bias: np.ndarray
+
+    @classmethod
+    def centring(cls, mean: np.ndarray, matrix: np.ndarray, covariance: np.ndarray) -> "Affine":
+        """Centre and project, scaled to give rows of about unit length."""
+        matrix = matrix / np.sqrt(np.sum(matrix * (covariance @ matrix)))
+        return cls(matrix, -mean @ matrix)
+
+    @property
+    def dims(self) -> int:
+        return len(self.bias)
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        out = rows @ self.matrix.astype(np.float32)
+        out += self.bias.astype(np.float32)
+        out[~nonzero_rows(rows)] = 0
+        return out
+
+
+def _gelu(values: np.ndarray) -> np.ndarray:
+    """The tanh form, which NumPy vectorises."""
+    gate = values * values
+    gate *= 0.0356774081
+    gate += 0.7978845608
+    gate *= values
+    np.tanh(gate, out=gate)
+    gate += 1
+    gate *= values
+    gate *= 0.5
+    return gate
+
+
+_ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {"gelu": _gelu, "tanh": np.tanh}
+
+
+@dataclass(frozen=True)
+class Network:
+    """A perceptron added to its input, and then blended with it.
+
+    `(1 - share) * x + share * unit(x + mlp(x))`, for unit rows x.
+    """
+
+    weights: tuple[np.ndarray, ...]
+    biases: tuple[np.ndarray, ...]
+    activation: str
+    share: float
+
+    @property
+    def dims(self) -> int:
+        return len(self.biases[-1])
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        out = np.empty_like(rows)
+        for start, stop in ranges(len(rows), _NETWORK_BATCH):
+            hidden = rows[start:stop]
+            for weight, bias in zip(self.weights[:-1], self.biases, strict=False):
+                hidden = hidden @ weight
+                hidden += bias
+                hidden = _ACTIVATIONS[self.activation](hidden)
+            out[start:stop] = rows[start:stop] + hidden @ self.weights[-1] + self.biases[-1]
+        out = self.share * normalize(out) + (1 - self.share) * rows
+        out[~nonzero_rows(rows)] = 0
+        return out
+
+
+Map: TypeAlias = Affine | Network
+
+
+def apply_maps(rows: np.ndarray, maps: Sequence[Map]) -> np.ndarray:
+    """Put unit rows through the maps in turn."""
+    for one in maps:
+        rows = normalize(one(rows))
+    return rows
+
+
+def fold(maps: Sequence[Affine]) -> np.ndarray:
+    """k affine maps as one (d + k) x d' matrix, for `apply_folded`."""
+    matrix = np.eye(len(maps[0].matrix))
+    for one in maps:
+        matrix = np.vstack([matrix @ one.matrix, one.bias])
+    return matrix.astype(np.float32)
+
+
+def apply_folded(
+    rows: np.ndarray, weights: np.ndarray, matrix: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Unit rows after k affine maps, each followed by normalising, for one product's cost.
+
+    Normalising only rescales, so the result is a weighted sum of the row times all k matrices
+    and of each bias times the matrices after it. `weights` (n x k) holds each row's
+    coefficients after k - 1 maps. Returns the rows, and the n x (k + 1) weights for the next map.
+    """
+    height, dims = rows.shape
+    extended = np.empty((height, len(matrix)), np.float32)
+    np.multiply(rows, weights[:, :1], out=extended[:, :dims])
+    extended[:, dims:-1] = weights[:, 1:]
+    extended[:, -1] = weights[:, 0] > 0  # A zero row takes no bias.
+    out = extended @ matrix
+    scale = inverse_lengths(out)[:, None]
+    out *= scale
+    return out, np.hstack([weights, extended[:, -1:]]) * scale
+
+
+def maps_to_arrays(maps: Sequence[Map]) -> dict[str, np.ndarray]:
+    arrays = {}
+    for index, one in enumerate(maps):
+        if isinstance(one, Affine):
+            parts = {"matrix": one.matrix, "bias": one.bias}
+        else:
+            parts = {"activation": np.array(one.activation), "share": np.array(one.share)}
+            parts |= {f"weight{layer}": array for layer, array in enumerate(one.weights)}
+            parts |= {f"bias{layer}": array for layer, array in enumerate(one.biases)}
+        arrays |= {f"map{index}.{name}": array for name, array in parts.items()}
+    return arrays
+
+
+def maps_from_arrays(arrays: dict[str, np.ndarray]) -> tuple[Map, ...]:
+    maps: list[Map] = []
+    while parts := {
+        name.partition(".")[2]: array
+        for name, array in arrays.items()
+        if name.startswith(f"map{len(maps)}.")
+    }:
+        if "matrix" in parts:
+            maps.append(Affine(parts["matrix"], parts["bias"]))
+        else:
+            layers = range(sum(name.startswith("weight") for name in parts))
+            weights = tuple(parts[f"weight{layer}"] for layer in layers)
+            biases = tuple(parts[f"bias{layer}"] for layer in layers)
+            maps.append(Network(weights, biases, str(parts["activation"]), float(parts["share"])))
+    return tuple(maps)

@@ -1,0 +1,60 @@
+"""Counts, sums and Gram matrices: all that a projection needs to know of the rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dextro.kernels.rows import nonzero_rows
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Zero rows are left out. Sums are float64."""
+
+    count: int
+    total: np.ndarray  # (d,)
+    gram: np.ndarray  # (d, d)
+
+    @classmethod
+    def of(cls, rows: np.ndarray) -> "Moments":
+        total = np.ones(len(rows), rows.dtype) @ rows
+        return cls(int(nonzero_rows(rows).sum()), total.astype(np.float64), cross(rows, rows))
+
+    @classmethod
+    def empty(cls, dims: int) -> "Moments":
+        return cls(0, np.zeros(dims), np.zeros((dims, dims)))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        return Moments(self.count + other.count, self.total + other.total, self.gram + other.gram)
+
+    def __sub__(self, other: "Moments") -> "Moments":
+        return self + other.times(-1)
+
+    def times(self, factor: float) -> "Moments":
+        """As if each row were there `factor` times."""
+        return Moments(round(self.count * factor), self.total * factor, self.gram * factor)
+
+    def padded(self, dims: int) -> "Moments":
+        """As if the rows went on with zeros, to `dims` columns."""
+        extra = (0, dims - len(self.total))
+        return Moments(self.count, np.pad(self.total, extra), np.pad(self.gram, extra))
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.total / self.count
+
+    @property
+    def covariance(self) -> np.ndarray:
+        return self.gram / self.count - np.outer(self.mean, self.mean)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {"count": np.array(self.count), "total": self.total, "gram": self.gram}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Moments":
+        return cls(int(arrays["count"]), arrays["total"], arrays["gram"])
+
+
+def cross(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """`left.T @ right`, widened to float64 so that many blocks can be summed."""
+    return (left.T @ right).astype(np.float64)

@@ -1,0 +1,71 @@
+"""Exact top-k by dot product, a block of candidates at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dextro.kernels.rows import nonzero_rows, ranges
+
+_TILE_SCORES = 1 << 21
+_GROUPS_PER_NEIGHBOUR = 8
+
+
+@dataclass(frozen=True)
+class Nearest:
+    """For each query, the k best rows, best first. Ties go to the earlier row."""
+
+    scores: np.ndarray  # (queries, k); -inf where fewer were found
+    rows: np.ndarray  # (queries, k); -1 where fewer were found
+
+    @classmethod
+    def none(cls, queries: int, k: int) -> "Nearest":
+        return cls(np.full((queries, k), -np.inf, np.float32), np.full((queries, k), -1))
+
+    def __add__(self, other: "Nearest") -> "Nearest":
+        scores, rows = np.hstack([self.scores, other.scores]), np.hstack([self.rows, other.rows])
+        order = np.lexsort((rows, -scores))[:, : self.rows.shape[1]]
+        return Nearest(np.take_along_axis(scores, order, 1), np.take_along_axis(rows, order, 1))
+
+
+@dataclass(frozen=True)
+class Queries:
+    vectors: np.ndarray  # (queries, d), of unit length
+    own_rows: np.ndarray  # (queries,): the row that each must not find, or -1
+    k: int
+    floor: float = -2.0
+
+
+def improve(best: Nearest, queries: Queries, candidates: np.ndarray, first_row: int) -> None:
+    """Update `best` in place with unit rows that come after all those it has seen."""
+    dead, alive = np.flatnonzero(~nonzero_rows(candidates)), nonzero_rows(queries.vectors)
+    for start, stop in ranges(len(queries.vectors), max(1, _TILE_SCORES // len(candidates))):
+        scores = queries.vectors[start:stop] @ candidates.T
+        scores[:, dead] = -np.inf
+        own = queries.own_rows[start:stop] - first_row
+        here = np.flatnonzero((own >= 0) & (own < len(candidates)))
+        scores[here, own[here]] = -np.inf
+        bar = np.maximum(best.scores[start:stop, -1], queries.floor)
+        hopeful = np.flatnonzero((scores.max(axis=1) >= bar) & alive[start:stop])
+        if len(hopeful):
+            found = _best_of(scores[hopeful], bar[hopeful], queries.k, first_row)
+            hopeful += start
+            merged = Nearest(best.scores[hopeful], best.rows[hopeful]) + found
+            best.scores[hopeful], best.rows[hopeful] = merged.scores, merged.rows
+
+
+def _best_of(scores: np.ndarray, bar: np.ndarray, k: int, first_row: int) -> Nearest:
+    height, width = scores.shape
+    groups = _GROUPS_PER_NEIGHBOUR * k
+    if width >= groups:
+        # The k-th largest of the groups' maxima is reached by k scores, so nothing under it
+        # matters. That leaves a few to sort, at a tenth of the cost of a partition.
+        peaks = scores[:, : width - width % groups].reshape(height, -1, groups).max(axis=1)
+        bar = np.maximum(bar, np.partition(peaks, groups - k, axis=1)[:, groups - k])
+    query, column = np.divmod(np.flatnonzero(scores >= bar[:, None]), width)
+    values = scores[query, column]
+    order = np.lexsort((-values, query))
+    place = np.arange(len(query)) - np.searchsorted(query, query)
+    kept, found = place < k, Nearest.none(height, k)
+    found.scores[query[kept], place[kept]] = values[order][kept]
+    found.rows[query[kept], place[kept]] = column[order][kept] + first_row
+    return found

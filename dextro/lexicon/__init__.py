@@ -1,0 +1,1 @@
+"""Lexicons: weighted graphs over words, their files, and their match to a vocabulary."""

@@ -1,0 +1,87 @@
+"""A lexicon's links as arrays of integer codes, built a batch at a time."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+
+@dataclass(frozen=True)
+class Edges:
+    words: pl.Series
+    heads: np.ndarray  # Positions in `words`.
+    tails: np.ndarray
+    weights: np.ndarray | None = None
+    """None when every link weighs 1."""
+    relations: np.ndarray | None = None
+    """Positions in `relation_names`, or None when links have no types."""
+    relation_names: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.heads)
+
+    def select(self, keep: np.ndarray) -> "Edges":
+        weights, relations = (
+            None if a is None else a[keep] for a in (self.weights, self.relations)
+        )
+        return Edges(
+            self.words, self.heads[keep], self.tails[keep], weights, relations, self.relation_names
+        )
+
+    def used(self) -> np.ndarray:
+        """A mask of the words that have a link."""
+        mask = np.zeros(len(self.words), bool)
+        mask[self.heads] = mask[self.tails] = True
+        return mask
+
+
+class EdgeBuilder:
+    """Holds each distinct word once, so that ten million links take 80 MB."""
+
+    def __init__(self) -> None:
+        self._words = pl.Categories.random()
+        # polars empties a dictionary when the last Series that uses it goes.
+        self._keep_alive = pl.Series([], dtype=pl.Categorical(self._words))
+        self._relations: dict[str, int] = {}
+        self._batches: list[
+            tuple[np.ndarray, np.ndarray, np.ndarray | None, np.ndarray | None]
+        ] = []
+
+    def encode(self, words: pl.Series | Sequence[str]) -> np.ndarray:
+        codes = pl.Series(words, dtype=pl.String).cast(self._keep_alive.dtype).to_physical()
+        return codes.to_numpy().astype(np.int32)
+
+    def add(
+        self,
+        heads: np.ndarray,
+        tails: np.ndarray,
+        weights: Sequence[float] | np.ndarray | None = None,
+        relations: Iterable[str] | None = None,
+    ) -> None:
+        keep = heads != tails
+        types = None
+        if relations is not None:
+            codes = (self._relations.setdefault(name, len(self._relations)) for name in relations)
+            types = np.fromiter(codes, np.int32, len(heads))
+        if weights is not None:
+            weights = np.asarray(weights, np.float32)
+            keep &= weights > 0
+        kept = (None if array is None else array[keep] for array in (weights, types))
+        self._batches.append((heads[keep], tails[keep], next(kept), next(kept)))
+
+    def build(self) -> Edges:
+        heads, tails, weights, relations = (
+            None if any(part is None for part in parts) else np.concatenate(parts)
+            for parts in zip(
+                *(self._batches or [(np.empty(0, np.int32),) * 2 + (None,) * 2]), strict=True
+            )
+        )
+        assert heads is not None and tails is not None
+        # polars hands out codes in an order that depends on its threads. Spelling order does not.
+        words = self._words.to_series().cast(pl.String)
+        order = words.arg_sort().to_numpy()[words.null_count() :]
+        rank = np.empty(len(words), np.int32)
+        rank[order] = np.arange(len(order))
+        ordered = words.gather(order).alias("word")
+        return Edges(ordered, rank[heads], rank[tails], weights, relations, tuple(self._relations))

@@ -1,0 +1,149 @@
+"""Lexicons matched to a vocabulary: the core, and graphs over it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from dextro.errors import InputError, quoted
+from dextro.kernels import graphs
+from dextro.kernels.graphs import Graph
+from dextro.lexicon.edges import Edges
+from dextro.lexicon.lexicon import Lexicon
+from dextro.lexicon.tables import ANTONYM
+from dextro.vocabulary import find_rows
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How much of one lexicon the vocabulary holds."""
+
+    name: str
+    words: int
+    matched: int
+    by_folding: int
+    """Of the matched words, those that differ in case or in how a phrase is joined."""
+    links: int
+    usable_links: int
+
+    def to_dict(self) -> dict[str, object]:
+        return dict(vars(self))
+
+    def __str__(self) -> str:
+        folding = f" ({self.by_folding:,} by case or phrase)" if self.by_folding else ""
+        return (
+            f"{self.name}: {self.matched:,} of {self.words:,} words matched{folding}, "
+            f"{self.usable_links:,} of {self.links:,} links"
+        )
+
+
+@dataclass(frozen=True)
+class Links:
+    rows: np.ndarray
+    """The core: the rows that have a link, ascending. Graphs are indexed by position in it."""
+    words: pl.Series
+    graph: Graph
+    antonyms: Graph
+    directed: bool = False
+    relations: dict[str, Graph] = field(default_factory=dict)
+    """The typed links of `graph`, from head to tail as listed."""
+    coverage: tuple[Coverage, ...] = ()
+
+    @cached_property
+    def undirected(self) -> Graph:
+        return graphs.symmetric(self.graph) if self.directed else self.graph
+
+    @cached_property
+    def classes(self) -> Graph:
+        return graphs.classes(self.graph, self.words.rank("ordinal").to_numpy().astype(np.int32))
+
+    def only(self, alive: np.ndarray) -> "Links":
+        """With no link to or from the words outside a mask."""
+        if alive.all():
+            return self
+
+        def cut(graph: Graph) -> Graph:
+            kept = graphs.scaled(graph, alive, alive).copy()
+            kept.eliminate_zeros()
+            return kept
+
+        typed = {name: cut(graph) for name, graph in self.relations.items()}
+        return replace(self, graph=cut(self.graph), antonyms=cut(self.antonyms), relations=typed)
+
+
+def match(
+    vocabulary: pl.Series,
+    lexicons: Sequence[Lexicon],
+    antonyms: Sequence[Lexicon] = (),
+    typed: bool = False,
+) -> Links:
+    """A link in several lexicons adds up its weights. `typed` also keeps each relation apart."""
+    given = [*lexicons, *antonyms]
+    spelled = [lexicon.edges.words for lexicon in given]
+    found = find_rows(vocabulary, pl.concat(spelled)) if given else np.empty(0, np.int64)
+    rows_of = np.split(found.astype(np.int32), np.cumsum([len(words) for words in spelled]))
+    usable = [_usable(lexicon.edges, rows) for lexicon, rows in zip(given, rows_of, strict=False)]
+    coverage = tuple(map(_coverage, [vocabulary] * len(given), given, rows_of, usable))
+
+    in_core = np.zeros(len(vocabulary), bool)
+    for edges, rows in zip(usable, rows_of, strict=False):
+        in_core[rows[edges.used()]] = True
+    core = np.flatnonzero(in_core)
+    pulls = pushes = graphs.empty_graph(len(core))
+    relations: dict[str, Graph] = {}
+    for index, lexicon in enumerate(given):
+        place = np.searchsorted(core, rows_of[index]).astype(np.int32)
+        pulling, pushing = _by_sense(usable.pop(0), index >= len(lexicons))
+        graph = _graph(pulling, place, len(core))
+        graph = graph if lexicon.directed else graphs.symmetric(graph)
+        pulls = pulls + graph if pulls.nnz else graph
+        pushes = pushes + graphs.symmetric(_graph(pushing, place, len(core)))
+        for code, name in enumerate(pulling.relation_names if typed else ()):
+            one = _graph(pulling.select(pulling.relations == code), place, len(core))
+            if name and one.nnz:
+                relations[name] = relations[name] + one if name in relations else one
+    directed = any(lexicon.directed for lexicon in lexicons)
+    return Links(core, vocabulary.gather(core), pulls, pushes, directed, relations, coverage)
+
+
+def _usable(edges: Edges, rows: np.ndarray) -> Edges:
+    heads, tails = rows[edges.heads], rows[edges.tails]
+    keep = (heads >= 0) & (tails >= 0) & (heads != tails)
+    return edges if keep.all() else edges.select(keep)
+
+
+def _by_sense(edges: Edges, given_as_antonyms: bool) -> tuple[Edges, Edges]:
+    """The links that pull, and those that push. A link's own type outranks the file's role."""
+    nothing = edges.select(np.empty(0, np.int64))
+    if ANTONYM in edges.relation_names:
+        opposed = edges.relations == edges.relation_names.index(ANTONYM)
+        return nothing if given_as_antonyms else edges.select(~opposed), edges.select(opposed)
+    return (nothing, edges) if given_as_antonyms else (edges, nothing)
+
+
+def _graph(edges: Edges, place: np.ndarray, size: int) -> Graph:
+    return graphs.graph_of(place[edges.heads], place[edges.tails], edges.weights, size)
+
+
+def _coverage(vocabulary: pl.Series, lexicon: Lexicon, rows: np.ndarray, usable: Edges) -> Coverage:
+    words, used = lexicon.edges.words, lexicon.edges.used()
+    matched = np.flatnonzero(used & (rows >= 0))
+    if not len(lexicon):
+        raise InputError(
+            f"{lexicon.name} holds no links. Each line should have a word and then its neighbours."
+        )
+    if not len(usable):
+        problem = "no link between two words of" if len(matched) else "no word in common with"
+        raise InputError(
+            f"{lexicon.name} has {problem} the vectors. It has {_some(lexicon.words)}; "
+            f"the vectors have {_some(vocabulary)}. Check the language and the file's format."
+        )
+    by_folding = int((vocabulary.gather(rows[matched]) != words.gather(matched)).sum())
+    counts = int(used.sum()), len(matched), by_folding, len(lexicon), len(usable)
+    return Coverage(lexicon.name, *counts)
+
+
+def _some(words: pl.Series) -> str:
+    return ", ".join(quoted(word, 30) for word in words.gather_every(len(words) // 5 or 1).head(5))

@@ -1,0 +1,37 @@
+"""Lexicons from the Paraphrase Database, versions 1 and 2."""
+
+import polars as pl
+
+from dextro.errors import InputError
+from dextro.files.streams import Source
+from dextro.files.text import text_blocks
+from dextro.lexicon.edges import EdgeBuilder, Edges
+
+
+def read_ppdb(source: Source, antonyms: bool = False, min_score: float | None = None) -> Edges:
+    """Rules read `[tag] ||| phrase ||| paraphrase ||| features ||| alignment ||| entailment`.
+
+    Version 2's `Exclusion` rules are the antonyms, and are never taken as paraphrases.
+    """
+    builder = EdgeBuilder()
+    for first, text in text_blocks(source):
+        lines = pl.Series([text]).str.split("\n").explode().str.strip_chars()
+        fields = lines.str.split(" ||| ")
+        malformed = (fields.list.len() < 4) & (lines != "")
+        if malformed.any():
+            raise InputError(
+                f"{source}, line {first + malformed.arg_true()[0]} is not a PPDB rule: "
+                "[tag] ||| phrase ||| paraphrase ||| features."
+            )
+        head, tail, features, label = (
+            fields.list.get(index, null_on_oob=True).str.strip_chars() for index in (1, 2, 3, 5)
+        )
+        keep = (label.eq_missing("Exclusion") == antonyms) & (lines != "")
+        keep &= ~head.str.contains(r"\[\S+,\d\]")  # A syntactic rule has slots, not words.
+        if min_score is not None:
+            score = features.str.extract(r"PPDB2\.0Score=(\S+)").cast(pl.Float64, strict=False)
+            if score.filter(keep).has_nulls():
+                raise InputError(f"{source} has rules with no PPDB2.0Score. Leave out --min-score.")
+            keep &= score >= min_score
+        builder.add(builder.encode(head.filter(keep)), builder.encode(tail.filter(keep)))
+    return builder.build()

@@ -1,0 +1,120 @@
+"""One offline HTML page that shows what fits changed."""
+
+import base64
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from dextro.engine.inputs import Input
+from dextro.errors import InputError, quoted, require
+from dextro.evaluation.pairs import as_pair_sets
+from dextro.evaluation.similarity import MEANS, evaluate
+from dextro.files.location import PathLike, locate, refuse_to_replace
+from dextro.lexicon.lexicon import as_lexicons
+from dextro.lexicon.links import match
+from dextro.progress import Progress, silent
+from dextro.report import movement
+from dextro.report.figures import Plot, panels
+from dextro.report.plots import draw_neighbors, plot_tradeoff
+from dextro.vectors import Vectors, open_all
+from dextro.version import __version__
+
+_USUAL_WORDS = ("love", "happy", "cheap")
+_LISTED, _PLOTTED = 10, 100
+
+
+def write_report(
+    vectors: Any,
+    output: PathLike,
+    *,
+    words: Sequence[str] = (),
+    pairs: Any = None,
+    lexicon: Any = None,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> None:
+    """Compare embeddings with the first of them. With no `pairs`, WordSim-353 is scored."""
+    jinja2, target = require("jinja2", "plot"), locate(output)
+    refuse_to_replace(target, overwrite)
+    sets, lexicons = as_pair_sets(pairs or "ws353", progress), as_lexicons(lexicon, progress)
+    embeddings = open_all(vectors, progress)
+    given = vectors.values() if isinstance(vectors, dict) else vectors
+    files = [locate(one) for one in given if isinstance(one, str | Path)]
+    stores = [place for one in embeddings.values() for place in Input(one.contents).locations()]
+    origins = [one.origin for one in (*sets, *lexicons) if one.origin]
+    refuse_to_replace(target, overwrite, files + stores + origins)
+    (_, first), *others = embeddings.items()
+    if not others:
+        raise InputError("A report compares two or more embeddings: give the input and a result.")
+
+    try:
+        evaluation, unscored = evaluate(embeddings, sets), None
+    except InputError as error:
+        if pairs:
+            raise
+        evaluation, unscored = None, str(error)  # The default set is English, and these may not be.
+    has_means = evaluation is not None and set(MEANS) <= set(evaluation.sets)
+    coverage = [
+        (name, one)
+        for name, fitted in embeddings.items()
+        for one in fitted.provenance.get("result", {}).get("coverage", ())
+    ]
+    coverage += [("given", one.to_dict()) for one in match(first.vocabulary, lexicons).coverage]
+    template = Path(__file__).with_name("page.html").read_text("utf-8")
+    page = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(
+        template
+    )
+    text = page.render(
+        embeddings=embeddings,
+        evaluation=evaluation,
+        unscored=unscored,
+        tradeoff=_image(plot_tradeoff(evaluation)) if evaluation and has_means else None,
+        coverage=coverage,
+        neighborhoods=_neighborhoods(embeddings, _words(words, first), progress),
+        moves={name: movement.largest_moves(first, one) for name, one in others},
+        provenance={
+            name: json.dumps(one.provenance, indent=2, ensure_ascii=False)
+            for name, one in embeddings.items()
+        },
+        version=__version__,
+    )
+    target.replace(text.encode())
+
+
+def _words(asked: Sequence[str], first: Vectors) -> list[str]:
+    asked = [asked] if isinstance(asked, str) else asked
+    usual = [word for word in _USUAL_WORDS if word in first]
+    return list(dict.fromkeys(asked)) or usual or first.vocabulary[:2].to_list()
+
+
+def _neighborhoods(
+    embeddings: dict[str, Vectors], words: list[str], progress: Progress
+) -> list[dict[str, Any]]:
+    found = {}
+    for name, one in embeddings.items():
+        known = [word for word, row in zip(words, one.find(words), strict=True) if row >= 0]
+        found[name] = one.neighbors(known, _PLOTTED)
+    for word in words:
+        if not any(word in near for near in found.values()):
+            raise InputError(f"None of the embeddings has a row for {quoted(word)}.")
+    sections = []
+    for done, word in enumerate(words, 1):
+        lists = {name: near.get(word, []) for name, near in found.items()}
+        familiar, images = [near for near, _ in next(iter(lists.values()))], {}
+        for name, near in lists.items():
+            if near:  # A figure each, so that a narrow screen can stack them.
+                figure, (axes,) = panels(1, 5, 5)
+                shown = [word, *(other for other, _ in near)]
+                draw_neighbors(axes, name, embeddings[name], shown, set(familiar))
+                images[name] = _image(figure)
+        tops = {name: near[:_LISTED] for name, near in lists.items()}
+        sections.append(
+            {"word": word, "tops": tops, "familiar": familiar[:_LISTED], "images": images}
+        )
+        progress("Plotting", done, len(words))
+    return sections
+
+
+def _image(figure: Plot) -> str:
+    return "data:image/png;base64," + base64.b64encode(figure.png()).decode()

@@ -1,0 +1,141 @@
+"""The plots. Each returns a matplotlib Figure: show it in a notebook, or call `savefig`."""
+
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from dextro.errors import InputError, require
+from dextro.evaluation.similarity import Evaluation
+from dextro.report.figures import COLOURS, GREY, Plot, label_points, panels
+from dextro.retrofitter import Retrofitter
+from dextro.vectors import Vectors, open_all
+
+_CLOSEST = 10
+
+
+def plot_retro_path(
+    X: Any, edges: Mapping[int, Iterable[int]], retrofitter: Retrofitter | None = None
+) -> Plot:
+    """Points in two dimensions with their edges as arrows: at the start, midway and at the end."""
+    start = np.asarray(X, float)
+    if start.ndim != 2 or start.shape[1] != 2:
+        raise InputError(f"X must have two columns to be plotted, but its shape is {start.shape}.")
+    retrofitter = copy.copy(retrofitter or Retrofitter())
+    retrofitter.introspecting = True
+    retrofitter.fit(start, edges)
+    path = [start, *retrofitter.all_Y]
+    names = [str(name) for name in (X.index if hasattr(X, "iloc") else range(len(start)))]
+    colours = [COLOURS[row % len(COLOURS)] for row in range(len(start))]
+    last = len(path) - 1
+    moments = {"Start": 0, "Midway": max(last // 2, min(last, 1)), "End": last}
+    figure, grid = panels(3, 3.4, 3.3, sharex=True, sharey=True)
+    for axes, (title, index) in zip(grid, moments.items(), strict=True):
+        points = path[index]
+        axes.scatter(*start.T, s=40, facecolors="none", edgecolors=colours, alpha=0.4)
+        axes.scatter(*points.T, s=60, c=colours, zorder=3)
+        arrow = {"arrowstyle": "-|>", "color": GREY, "shrinkA": 5, "shrinkB": 5}
+        for head, tails in edges.items():
+            for tail in set(tails) - {head}:
+                axes.annotate("", points[tail], points[head], arrowprops=arrow)
+        axes.set(title=title + (f": iteration {index}" if index else ""), aspect="equal")
+        axes.margins(0.18)
+    for axes, index in zip(grid, moments.values(), strict=True):
+        label_points(
+            axes, path[index], names, [{"color": colour} for colour in colours], drop=False
+        )
+    return figure
+
+
+def plot_neighbors(vectors: Any, word: str, k: int = 100, seed: int = 0) -> Plot:
+    """A t-SNE map of a word's k nearest neighbours, a panel for each embedding."""
+    embeddings = open_all(vectors)
+    found = {name: one.most_similar(word, k) for name, one in embeddings.items()}
+    first = {near for near, _ in next(iter(found.values()))}
+    figure, grid = panels(len(embeddings), 5.2, 5)
+    for axes, (name, one) in zip(grid, embeddings.items(), strict=True):
+        draw_neighbors(axes, name, one, [word, *(near for near, _ in found[name])], first, seed)
+    return figure
+
+
+def draw_neighbors(
+    axes: Any, title: str, vectors: Vectors, words: list[str], familiar: set[str], seed: int = 0
+) -> None:
+    """The first word is the centre. Words that are not `familiar` stand out."""
+    rows, _ = vectors.lookup(words)
+    if len(words) > 3 and rows.shape[1] > 1:
+        manifold = require("sklearn.manifold", "plot")
+        perplexity = min(15, (len(words) - 1) / 3)
+        layout = manifold.TSNE(
+            perplexity=perplexity, metric="cosine", method="exact", max_iter=500, random_state=seed
+        )
+        points = layout.fit_transform(rows)
+    else:
+        points = np.pad(rows, ((0, 0), (0, 1)))[:, :2]
+    colours = ["black"] + [COLOURS[word not in familiar] for word in words[1:]]
+    axes.scatter(*points.T, s=[70] + [10] * (len(words) - 1), c=colours)
+    axes.set_title(title, parse_math=False)
+    axes.set(xticks=[], yticks=[])
+    axes.spines[:].set(visible=True, color="#d0d4da")
+    axes.margins(0.1)
+    styles = [
+        {
+            "color": colour,
+            "size": 8.5 if rank else 13,
+            "weight": "bold" if rank <= _CLOSEST else "normal",
+        }
+        for rank, colour in enumerate(colours)
+    ]
+    label_points(axes, points, [word[:30] for word in words], styles, drop=True)
+
+
+def plot_depth(series: Mapping[str, Sequence[Mapping[str, float] | Evaluation]]) -> Plot:
+    """Scores against depth, a panel for each set. Each series lists its scores from depth 0."""
+    if not series or not all(series.values()):
+        raise InputError("Give at least one series, each with the scores of at least one depth.")
+    first = next(iter(series.values()))[0]
+    sets = first.sets if isinstance(first, Evaluation) else list(first)
+    figure, grid = panels(len(sets), 3.7, 3.1)
+    for axes, name in zip(grid, sets, strict=True):
+        for index, (label, depths) in enumerate(series.items()):
+            colour, values = COLOURS[index % len(COLOURS)], [scores[name] for scores in depths]
+            axes.plot(values, "o-", markersize=4, color=colour, label=label)
+        axes.set_title(name, parse_math=False)
+        axes.set(xlabel="depth", ylabel="Spearman")
+        axes.xaxis.get_major_locator().set_params(integer=True)
+        axes.grid(alpha=0.25)
+    across = min(len(series), 2 * min(len(sets), 3) - 1)
+    legend = figure.legend(
+        grid[0].lines, list(series), loc="outside lower center", ncols=across, frameon=False
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    return figure
+
+
+def plot_tradeoff(
+    scores: Evaluation | Mapping[str, tuple[float, float]], highlight: Iterable[str] = ()
+) -> Plot:
+    """Gen against Spec, from an Evaluation on the four standard sets or from `name: (gen, spec)`."""
+    if isinstance(scores, Evaluation):
+        if not {"gen", "spec"} <= set(scores.sets):
+            raise InputError("Gen and Spec need the sets men, ws353, simlex and simverb.")
+        scores = {
+            name: (row["gen"].value, row["spec"].value) for name, row in scores.scores.items()
+        }
+    marked = set(highlight)
+    names = sorted(scores, key=lambda name: name not in marked)
+    points = np.array([scores[name][::-1] for name in names])
+    colours = [COLOURS[name in marked] for name in names]
+    figure, (axes,) = panels(1, 7, 4.4)
+    axes.scatter(*points.T, s=42, c=colours, zorder=3)
+    axes.set(xlabel="Spec: similarity (SimLex, SimVerb)", ylabel="Gen: relatedness (MEN, WS-353)")
+    axes.grid(alpha=0.25)
+    axes.margins(0.15)
+    styles = [
+        {"color": c, "size": 9.5, "weight": "bold" if n in marked else "normal"}
+        for n, c in zip(names, colours, strict=True)
+    ]
+    label_points(axes, points, names, styles, drop=False)
+    return figure

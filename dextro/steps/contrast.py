@@ -1,0 +1,50 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from dextro.kernels.averaging import relax
+from dextro.kernels.graphs import Graph, averaging, degrees, scaled, tempered
+from dextro.steps.base import Context, Step, Update
+
+_USUAL_DEGREE = 15  # The degree at which `support` changes nothing.
+
+
+@dataclass(frozen=True)
+class Contrast(Step):
+    """Add `pull` times the mean of a word's neighbours, less `push` times that of its antonyms.
+
+    `sweeps` repeats that against the step's input, so that neighbours' neighbours count.
+    `temper` weighs a link down by its ends' degrees. `support` pulls harder where more
+    neighbours agree. If the median word has more than `loose` neighbours, the lexicon lists
+    topics rather than synonyms, and the pull is cut in proportion; 0 turns that off.
+    """
+
+    name = "contrast"
+    grid = {
+        "pull": (0.25, 0.5, 0.8, 1.2, 1.8),
+        "push": (0.0, 0.15, 0.3, 0.5),
+        "sweeps": (1, 2),
+        "support": (0.0, 0.2, 0.4),
+    }
+
+    times: int = 1
+    pull: float = 1.0
+    push: float = 0.25
+    sweeps: int = 1
+    temper: float = 0.0
+    support: float = 0.0
+    loose: float = 0.0
+
+    def apply(self, context: Context) -> Update:
+        mix = self._attraction(context.links.graph)
+        if context.links.antonyms.nnz:
+            mix = mix - np.float32(self.push) * averaging(context.links.antonyms)
+        keep = np.ones(mix.shape[0], np.float32)
+        return Update(core=context.core.map_columns(relax, mix, keep, self.sweeps))
+
+    def _attraction(self, graph: Graph) -> Graph:
+        degree, pull = degrees(graph), self.pull
+        if self.loose and graph.nnz:
+            pull *= min(1, self.loose / np.median(degree[degree > 0]))
+        means = averaging(tempered(graph, self.temper) if self.temper else graph)
+        return scaled(means, pull * (degree / _USUAL_DEGREE) ** self.support)

@@ -1,0 +1,39 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from dextro.kernels.discriminants import edge_projection
+from dextro.kernels.graphs import Graph, degrees, laplacian_product
+from dextro.kernels.moments import cross
+from dextro.steps.base import Context, Core, Step, Update
+
+
+@dataclass(frozen=True)
+class Edge(Step):
+    """Extrofitting without classes: one linear map, from the differences along links.
+
+    It whitens the scatter of those differences, to the given `power`, and then stretches the
+    directions in which antonyms differ by their eigenvalue to the power `stretch`.
+    """
+
+    name = "edge"
+    needs_moments = True
+    grid = {"power": (0.5, 0.75, 1.0), "stretch": (0.0, 0.15, 0.25, 0.4)}
+
+    times: int = 1
+    power: float = 1.0
+    stretch: float = 0.25
+
+    def apply(self, context: Context) -> Update:
+        links = _scatter(context.core, context.links.undirected)
+        antonyms = _scatter(context.core, context.links.antonyms)
+        return Update(edge_projection(context.moments(), links, antonyms, self.power, self.stretch))
+
+
+def _scatter(core: Core, graph: Graph) -> tuple[np.ndarray, int]:
+    """The mean scatter along a graph's edges, and about how many of them are independent."""
+    if not graph.nnz:
+        return np.zeros((core.shape[1],) * 2), 0
+    total = core.sum_rows(cross, core.map_columns(laplacian_product, graph))
+    freedom = min(graph.nnz // 2, int(np.count_nonzero(degrees(graph))) - 1)
+    return 2 * total / graph.data.sum(dtype=np.float64), freedom

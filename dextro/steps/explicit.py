@@ -1,0 +1,111 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from dextro.kernels.graphs import without
+from dextro.kernels.nearest import Queries
+from dextro.steps.base import Context, Sizes, Step, Update
+from dextro.steps.training import (
+    LinkSampler,
+    Mapper,
+    Tensor,
+    Training,
+    check_torch,
+    train,
+    training_bytes,
+)
+
+_VALIDATION_BATCHES = 16
+
+
+@dataclass(frozen=True)
+class Explicit(Step):
+    """Explicit retrofitting, ER-CNT (Glavas and Vulic, 2018): one deep map for every word.
+
+    A link's distance (0 for synonyms, 2 for antonyms) is contrasted with the distances from its
+    words to their `neighbors` nearest words, which should stay as they were.
+    """
+
+    name = "explicit"
+    slow = True
+
+    steps: int = 2000
+    keep: float = 0.3
+    antonyms: float = 0.25
+    """The share of each batch that is antonyms."""
+    neighbors: int = 4
+    layers: int = 4
+    hidden: int = 1000
+    batch: int = 64
+    rate: float = 1e-4
+    seed: int = 0
+
+    def apply(self, context: Context) -> Update:
+        import torch
+
+        rows, links, random = (
+            context.core.to_array(),
+            context.links,
+            np.random.default_rng(self.seed),
+        )
+        found = context.nearest_in_core(Queries(rows, np.arange(len(rows)), self.neighbors))
+        near = np.where(found.rows >= 0, found.rows, np.arange(len(rows))[:, None])
+        samplers = (
+            LinkSampler(without(links.undirected, links.antonyms)),
+            LinkSampler(links.antonyms),
+        )
+        # Links that touch one word in twenty are kept for deciding when to stop.
+        held = random.random(len(rows)) < 0.05
+
+        def draw(validating: bool) -> tuple[np.ndarray, np.ndarray]:
+            count = self.batch * (10 if validating else 1)
+            opposed = round(count * self.antonyms)
+            near_pairs, far_pairs = (
+                samplers[0].draw(count - opposed, random),
+                samplers[1].draw(opposed, random),
+            )
+            pairs = np.concatenate([near_pairs, far_pairs])
+            targets = np.repeat(np.float32([0, 2]), [len(near_pairs), len(far_pairs)])
+            wanted = held[pairs].any(axis=1) == validating
+            return (pairs[wanted], targets[wanted]) if wanted.any() else (pairs, targets)
+
+        def loss_of(mapper: Mapper, pairs: np.ndarray, targets: np.ndarray) -> Tensor:
+            words = np.concatenate([pairs[..., None], near[pairs]], axis=2)
+            inputs = torch.from_numpy(rows[words])
+            outputs = mapper(inputs.flatten(0, 2)).view_as(inputs)
+            return self.loss(inputs, outputs, torch.from_numpy(targets))
+
+        validation = [draw(True) for _ in range(_VALIDATION_BATCHES)]
+
+        def validation_loss(mapper: Mapper) -> Tensor:
+            return torch.stack([loss_of(mapper, *batch) for batch in validation]).mean()
+
+        setup = Training(self._widths(rows.shape[1]), "tanh", self.steps, self.rate)
+        network = train(
+            setup,
+            lambda mapper: loss_of(mapper, *draw(False)),
+            random,
+            context.progress,
+            validation_loss,
+        )
+        return Update(network)
+
+    def loss(self, inputs: Tensor, outputs: Tensor, targets: Tensor) -> Tensor:
+        """Both are (links, 2, 1 + neighbors, d): each end of a link, then its neighbours."""
+        link = 1 - (outputs[:, 0, 0] * outputs[:, 1, 0]).sum(-1)
+        before = 1 - (inputs[:, :, :1] * inputs[:, :, 1:]).sum(-1)
+        after = 1 - (outputs[:, :, :1] * outputs[:, :, 1:]).sum(-1)
+        errors = (link - targets)[:, None, None] - (after - before)
+        return errors.square().mean() + self.keep * (1 - (inputs * outputs).sum(-1)).mean()
+
+    def check(self) -> None:
+        check_torch()
+        counts = (self.neighbors, self.layers, self.hidden, self.batch)
+        self._require(min(counts) >= 1, "neighbors, layers, hidden and batch must be 1 or more")
+        self._require(self.antonyms < 1, "antonyms must be under 1")
+
+    def working_bytes(self, sizes: Sizes) -> int:
+        return training_bytes(sizes, self.hidden * (2 * sizes.dims + self.layers * self.hidden))
+
+    def _widths(self, dims: int) -> tuple[int, ...]:
+        return (dims, *[self.hidden] * self.layers, dims)

@@ -1,0 +1,99 @@
+"""Sequences of steps: from text such as `retro:1,extro`, from a job file, or by a preset's name."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
+from typing import Any, TypeAlias
+
+from dextro.errors import InputError
+from dextro.steps.attract_repel import AttractRepel
+from dextro.steps.base import Step
+from dextro.steps.contrast import Contrast
+from dextro.steps.counterfit import CounterFit
+from dextro.steps.edge import Edge
+from dextro.steps.explicit import Explicit
+from dextro.steps.extro import Extrofit
+from dextro.steps.functional import Functional
+from dextro.steps.learn import Learn
+from dextro.steps.retro import Retrofit
+from dextro.steps.shrink import Shrink
+from dextro.steps.whiten import Whiten
+
+_PAPERS = (Retrofit, Extrofit, Shrink, CounterFit, AttractRepel, Explicit, Functional)
+STEPS: dict[str, type[Step]] = {
+    kind.name: kind for kind in (*_PAPERS, Whiten, Edge, Contrast, Learn)
+}
+
+# Their constants were chosen on the dev splits of MEN and SimVerb.
+PRESETS: dict[str, tuple[Step, ...]] = {
+    "balanced": (
+        Edge(power=0.75),
+        Contrast(pull=0.8, push=0.2, sweeps=2, temper=0.25, support=0.2, loose=8),
+    ),
+    "general": (Edge(stretch=0), Learn()),
+    "similarity": (Edge(stretch=0), Learn(), Contrast()),
+}
+DEFAULT_PRESET = "balanced"
+MAX_STAGES = 1000
+
+StepsLike: TypeAlias = str | Step | Iterable[str | Step | Mapping[str, Any]]
+
+
+def resolve(
+    steps: StepsLike | None, preset: str | None = None, rounds: int = 1
+) -> tuple[Step, ...]:
+    if steps is not None and preset is not None:
+        raise InputError("Give steps or a preset, not both.")
+    if preset is not None and preset not in PRESETS:
+        raise InputError(f"{preset!r} is not a preset. There are {', '.join(PRESETS)}.")
+    given = steps if steps is not None else preset or DEFAULT_PRESET
+    parsed = [
+        step
+        for one in ([given] if isinstance(given, str | Step) else given)
+        for step in _parse(one)
+    ]
+    if not 1 <= rounds * sum(getattr(step, "times", 1) for step in parsed) <= MAX_STAGES:
+        raise InputError(f"The steps times the rounds must come to between 1 and {MAX_STAGES:,}.")
+    return tuple(parsed) * rounds
+
+
+def _parse(given: str | Step | Mapping[str, Any]) -> list[Step]:
+    if isinstance(given, Step):
+        return [given]
+    if isinstance(given, Mapping):
+        constants = dict(given)
+        return [_build(str(constants.pop("step", "")), constants)]
+    if not isinstance(given, str):
+        raise InputError(f"{given!r} is not a step. Write Extrofit() or 'extro'.")
+    parts = [part.strip().lower() for part in given.split(",")]
+    return [step for part in parts for step in PRESETS.get(part) or [_from_text(part)]]
+
+
+def _from_text(text: str) -> Step:
+    name, *settings = (part.strip() for part in text.split(":"))
+    constants = {}
+    for setting in settings:
+        key, _, value = setting.rpartition("=")
+        constants[key or fields(_kind(name))[0].name] = _number(value)
+    return _build(name, constants)
+
+
+def _number(text: str) -> object:
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    return {"true": True, "false": False}.get(text, text)
+
+
+def _kind(name: str) -> type[Step]:
+    if name not in STEPS:
+        raise InputError(f"{name!r} is not a step. There are {', '.join(STEPS)}.")
+    return STEPS[name]
+
+
+def _build(name: str, constants: dict[str, Any]) -> Step:
+    known = [field.name for field in fields(_kind(name))]
+    if unknown := sorted(set(constants) - set(known)):
+        raise InputError(f"{name} has no constant {unknown[0]!r}. It has {', '.join(known)}.")
+    return _kind(name)(**constants)

@@ -1,0 +1,42 @@
+"""Everything that a set of vectors consists of, whether it came from a store, a file or memory."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from dextro.kernels.maps import Map, maps_from_arrays, maps_to_arrays
+from dextro.kernels.moments import Moments
+from dextro.store.tables import Table
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What a fit leaves behind besides the rows."""
+
+    input_dims: int
+    maps: tuple[Map, ...]
+    core_rows: np.ndarray
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        own = {"input_dims": np.array(self.input_dims), "core_rows": self.core_rows}
+        return own | maps_to_arrays(self.maps)
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Fitted":
+        return cls(int(arrays["input_dims"]), maps_from_arrays(arrays), arrays["core_rows"])
+
+
+@dataclass(frozen=True)
+class Contents:
+    words: pl.Series
+    table: Table
+    moments: Moments | None = None
+    """Of the rows at unit length. Having them saves a fit its first pass."""
+    fitted: Fitted | None = None
+    provenance: dict[str, Any] = field(default_factory=dict)
+    repeats: int = 0
+    """Rows that were left out because their word had come before."""
+    escaped: int = 0
+    """Words whose bytes were not UTF-8."""

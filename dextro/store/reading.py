@@ -1,0 +1,100 @@
+"""Open a store. Every read is checked, so damage is an error and never data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dextro import vocabulary
+from dextro.errors import DamagedStoreError
+from dextro.files.checked import read_checked, unpack_arrays
+from dextro.files.location import Location
+from dextro.kernels.moments import Moments
+from dextro.store import layout
+from dextro.store.contents import Contents, Fitted
+from dextro.store.layout import Manifest
+from dextro.store.tables import Table
+
+_CURE = "The store is damaged, or was replaced while open. Open it again, or make it again."
+
+
+@dataclass(frozen=True)
+class Store(Table):
+    root: Location
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, root: Location) -> "Store":
+        return cls(root, Manifest.read(root))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.manifest.shape
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        height = self.manifest.height
+        try:
+            parts = [
+                self._chunk(index)[max(start - index * height, 0) : stop - index * height]
+                for index in range(start // height, -(-stop // height))
+            ]
+        except DamagedStoreError as error:
+            raise DamagedStoreError(f"{error}. {_CURE}") from None
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def contents(self) -> Contents:
+        try:
+            words = vocabulary.from_parquet(self._vocabulary())
+            arrays = unpack_arrays(self._arrays())
+        except DamagedStoreError as error:
+            raise DamagedStoreError(f"{error}. {_CURE}") from None
+        if len(words) != self.shape[0]:
+            raise DamagedStoreError(f"{self.root}: its rows and its words differ in number.")
+        moments = Moments.from_arrays(arrays) if "gram" in arrays else None
+        fitted = Fitted.from_arrays(arrays) if "core_rows" in arrays else None
+        return Contents(words, self, moments, fitted, self.manifest.provenance)
+
+    def chunk_faults(self, start: int, stop: int) -> list[str]:
+        """What is wrong with the chunks of a range of rows."""
+        height, faults = self.manifest.height, []
+        for index in range(start // height, -(-stop // height)):
+            try:
+                self._chunk(index)
+            except DamagedStoreError as error:
+                faults.append(str(error))
+        return faults
+
+    def file_faults(self) -> list[str]:
+        faults = []
+        for read in (self._vocabulary, self._arrays):
+            try:
+                read()
+            except DamagedStoreError as error:
+                faults.append(str(error))
+        return faults
+
+    def _chunk(self, index: int) -> np.ndarray:
+        height, dims = self.manifest.height, self.shape[1]
+        location = self.root / layout.chunk_key(index, self.manifest.separator)
+        data = read_checked(location, 4 * height * dims, self.manifest.checksums[index])
+        return data.view("<f4").reshape(height, dims)
+
+    def _vocabulary(self) -> bytes:
+        wanted = self.manifest.vocabulary
+        in_transit = layout.vocabulary_in_transit(wanted)
+        # A publisher may rename it either way between two of these looks.
+        return self._file(wanted, layout.VOCABULARY, in_transit, layout.VOCABULARY)
+
+    def _arrays(self) -> bytes:
+        return self._file(self.manifest.arrays, layout.arrays_name(self.manifest.arrays))
+
+    def _file(self, wanted: str, *names: str) -> bytes:
+        fault = "is missing"
+        for name in names:
+            try:
+                data = (self.root / name).read()
+            except FileNotFoundError:
+                continue
+            if layout.digest(data) == wanted:
+                return data
+            fault = "is cut or corrupt"
+        raise DamagedStoreError(f"{self.root / names[0]} {fault}")

@@ -1,0 +1,105 @@
+"""Tables: float32 rows that can be read by range, wherever they are."""
+
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from dextro.errors import DamagedStoreError
+from dextro.files.location import Location
+from dextro.kernels.rows import chunk_height
+
+
+class Table(ABC):
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int]: ...
+
+    @abstractmethod
+    def read(self, start: int, stop: int) -> np.ndarray:
+        """A new array, which the caller may change."""
+
+    def take(self, rows: np.ndarray) -> np.ndarray:
+        """The given rows, in any order, reading each chunk that holds one once."""
+        out = np.empty((len(rows), self.shape[1]), np.float32)
+        order = np.argsort(rows, kind="stable")
+        chunks = rows[order] // chunk_height(self.shape[1])
+        for group in np.split(order, np.flatnonzero(np.diff(chunks)) + 1) if len(rows) else ():
+            first, last = int(rows[group[0]]), int(rows[group[-1]])
+            out[group] = self.read(first, last + 1)[rows[group] - first]
+        return out
+
+
+@dataclass(frozen=True)
+class ArrayTable(Table):
+    array: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.array.shape
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        return self.array[start:stop].astype(np.float32, order="C")
+
+
+class Segment(NamedTuple):
+    """Plain float32 rows, one after another in a file."""
+
+    location: Location
+    offset: int
+    height: int
+
+
+@dataclass(frozen=True)
+class SegmentTable(Table):
+    segments: Sequence[Segment]
+    dims: int
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [0, *accumulate(segment.height for segment in self.segments)]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self._starts[-1], self.dims
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        out = np.empty((stop - start, self.dims), np.float32)
+        row = start
+        while row < stop:
+            index = bisect_right(self._starts, row) - 1
+            segment, end = self.segments[index], min(stop, self._starts[index + 1])
+            offset = segment.offset + 4 * self.dims * (row - self._starts[index])
+            read_exactly(segment.location, out[row - start : end - start], offset)
+            row = end
+        return out
+
+
+@dataclass(frozen=True)
+class Selection(Table):
+    """The first `count` rows of a table that remain when some are skipped."""
+
+    table: Table
+    count: int
+    skipped: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.count, self.table.shape[1]
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        wanted = np.arange(start, stop)
+        wanted += np.searchsorted(self.skipped - np.arange(len(self.skipped)), wanted, "right")
+        if stop > start and wanted[-1] - wanted[0] == stop - start - 1:
+            return self.table.read(int(wanted[0]), int(wanted[-1]) + 1)
+        return self.table.take(wanted)
+
+
+def read_exactly(location: Location, out: np.ndarray, offset: int) -> None:
+    if location.read_into(out.reshape(-1).view(np.uint8).data, offset) < out.nbytes:
+        raise DamagedStoreError(f"{location} became shorter while it was in use.")

@@ -1,0 +1,100 @@
+"""Write a store so that it appears whole or not at all, and the old one stays until then.
+
+No storage can swap two folders atomically everywhere, but all can replace one small file.
+zarr names chunks either `c/0/0` or `c.0.0`, as the array's metadata says. So a new result's
+chunks go beside the old one's, under the other naming, and the metadata switches between them.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dextro import vocabulary
+from dextro.errors import DamagedStoreError
+from dextro.files.checked import pack_arrays, write_checked
+from dextro.files.location import LocalPath, Location
+from dextro.kernels.rows import chunk_height
+from dextro.store import layout
+from dextro.store.contents import Contents
+from dextro.store.layout import Manifest
+
+CLAIM = ".dextro-unfinished"
+"""Marks the chunks of an unpublished first result on an object store as dextro's own."""
+_SIDE_FILE = re.compile(r"vocabulary-[0-9a-f]{32}\.parquet|arrays-[0-9a-f]{32}\.npz|\..*\.partial")
+
+
+@dataclass(frozen=True)
+class StoreWriter:
+    root: Location
+    target: Location
+    separator: str
+
+    @classmethod
+    def begin(cls, target: Location, staging: Location) -> "StoreWriter":
+        if layout.is_store(target):
+            old = settle(target)
+            return cls(target, target, "." if old and old.separator == "/" else "/")
+        if isinstance(target, LocalPath):
+            return cls(staging, target, "/")
+        (target / CLAIM).replace(b"")
+        return cls(target, target, "/")
+
+    def write_chunk(self, start: int, rows: np.ndarray) -> int:
+        height = chunk_height(rows.shape[1])
+        if len(rows) < height:  # zarr stores the last chunk at full size.
+            rows = np.pad(rows, ((0, height - len(rows)), (0, 0)), constant_values=np.nan)
+        location = self.root / layout.chunk_key(start // height, self.separator)
+        return write_checked(location, rows.astype("<f4", copy=False), durable=True)
+
+    def publish(self, contents: Contents, checksums: list[int], provenance: dict[str, Any]) -> None:
+        words = vocabulary.to_parquet(contents.words)
+        extras = [part.to_arrays() for part in (contents.moments, contents.fitted) if part]
+        arrays = pack_arrays({name: array for part in extras for name, array in part.items()})
+        shape = contents.table.shape
+        digests = layout.digest(words), layout.digest(arrays)
+        new = Manifest(
+            shape, chunk_height(shape[1]), self.separator, checksums, *digests, provenance
+        )
+        (self.root / layout.vocabulary_in_transit(new.vocabulary)).replace(words)
+        (self.root / layout.arrays_name(new.arrays)).replace(arrays)
+        old = _manifest(self.root)
+        if old and old.vocabulary != new.vocabulary and (self.root / layout.VOCABULARY).exists():
+            # Other readers may then miss the words for a moment, but never get the wrong ones.
+            aside = self.root / layout.vocabulary_in_transit(old.vocabulary)
+            (self.root / layout.VOCABULARY).move(aside)
+        (self.root / "vectors").sync()
+        (self.root / layout.MANIFEST).replace(new.documents()[layout.MANIFEST])
+        settle(self.root)
+        if self.root != self.target:
+            self.target.remove()  # At most an empty folder.
+            self.root.move(self.target)
+
+
+def settle(root: Location) -> Manifest | None:
+    """Finish an interrupted publication, or undo it. Only the lock's holder may call this."""
+    manifest = _manifest(root)
+    if manifest is None:
+        return None
+    in_transit = root / layout.vocabulary_in_transit(manifest.vocabulary)
+    if in_transit.exists():
+        in_transit.move(root / layout.VOCABULARY)
+    group = manifest.documents()[layout.GROUP]
+    if not (root / layout.GROUP).exists() or (root / layout.GROUP).read() != group:
+        (root / layout.GROUP).replace(group)
+    for name in root.children():
+        if name == CLAIM or (_SIDE_FILE.fullmatch(name) and manifest.arrays not in name):
+            (root / name).remove()
+    other_naming = r"c\.\d+\.0" if manifest.separator == "/" else "c"
+    for name in (root / "vectors").children():
+        if re.fullmatch(other_naming, name) or _SIDE_FILE.fullmatch(name):
+            (root / "vectors" / name).remove()
+    return manifest
+
+
+def _manifest(root: Location) -> Manifest | None:
+    try:
+        return Manifest.read(root) if layout.is_store(root) else None
+    except DamagedStoreError:
+        return None

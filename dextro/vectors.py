@@ -1,0 +1,314 @@
+"""The Vectors that users hold: words and their rows, read only when asked for."""
+
+import html
+import uuid
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from dextro import vocabulary
+from dextro.errors import InputError, UnknownWordError, quoted
+from dextro.files import catalog
+from dextro.files.location import PathLike
+from dextro.files.streams import Source
+from dextro.files.temporary import TemporaryFolder
+from dextro.kernels.rows import chunk_height, normalize, ranges
+from dextro.progress import Progress, silent
+from dextro.store.contents import Contents
+from dextro.store.reading import Store
+
+if TYPE_CHECKING:
+    from dextro.engine.job import Summary
+    from dextro.lexicon.lexicon import Lexicon
+
+
+class Vectors:
+    """Get these from `dextro.open`, `convert` or `fit`, or from a `from_` method."""
+
+    def __init__(
+        self,
+        load: Callable[[], Contents],
+        name: str = "vectors",
+        summary: "Summary | None" = None,
+        holds: object = None,
+    ) -> None:
+        self._load = load
+        self._holds = holds  # Temporary folders, which last as long as they are referred to.
+        self.name = name
+        self.summary = summary
+        """What the job that made these vectors did, if one just did."""
+
+    @cached_property
+    def contents(self) -> Contents:
+        return self._load()
+
+    @classmethod
+    def of(cls, contents: Contents, name: str = "vectors", holds: object = None) -> "Vectors":
+        return cls(lambda: contents, name, holds=holds)
+
+    @classmethod
+    def from_numpy(cls, words: Iterable[str], rows: Any) -> "Vectors":
+        """A float32 array is used as it is, not copied."""
+        from dextro.engine.arrays import from_array
+
+        return cls.of(from_array(words, rows))
+
+    @classmethod
+    def from_pandas(cls, frame: Any) -> "Vectors":
+        """From a frame of numbers that is indexed by word."""
+        return cls.from_numpy(frame.index, frame.to_numpy())
+
+    @classmethod
+    def from_gensim(cls, keyed_vectors: Any) -> "Vectors":
+        return cls.from_numpy(keyed_vectors.index_to_key, keyed_vectors.vectors)
+
+    @classmethod
+    def from_dask(
+        cls, words: Iterable[str], array: Any, scratch: PathLike | None = None
+    ) -> "Vectors":
+        """Computes the array once, into `scratch`, which a cluster's workers must share."""
+        from dextro.engine.arrays import from_dask
+        from dextro.files.location import locate
+
+        folder = None if scratch else TemporaryFolder()
+        place = folder.location if folder else locate(scratch or "") / uuid.uuid4().hex
+        return cls.of(from_dask(words, array, place), holds=folder)
+
+    @property
+    def vocabulary(self) -> pl.Series:
+        """The words in row order, compactly."""
+        return self.contents.words
+
+    @cached_property
+    def words(self) -> list[str]:
+        return self.vocabulary.to_list()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.contents.table.shape
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return self.contents.provenance
+
+    @property
+    def array(self) -> Any:
+        """The rows as a Dask array, each chunk checked as it is read."""
+        import dask.array
+
+        count, dims = self.shape
+        heights = tuple(stop - start for start, stop in ranges(count, chunk_height(dims)))
+        return dask.array.map_blocks(
+            partial(_read_block, self.contents.table, self._holds),
+            name=f"dextro-rows-{uuid.uuid4().hex}",
+            chunks=(heights, (dims,)),
+            meta=np.empty((0, 0), np.float32),
+        )
+
+    def to_numpy(self) -> np.ndarray:
+        out = np.empty(self.shape, np.float32)
+        for start, stop in ranges(len(self), chunk_height(self.shape[1])):
+            out[start:stop] = self.contents.table.read(start, stop)
+        return out
+
+    def to_pandas(self) -> Any:
+        import pandas
+
+        return pandas.DataFrame(self.to_numpy(), pandas.Index(self.words, name="word"), copy=False)
+
+    def to_gensim(self) -> Any:
+        from gensim.models import KeyedVectors
+
+        keyed = KeyedVectors(self.shape[1])
+        keyed.index_to_key, keyed.vectors = list(self.words), self.to_numpy()
+        keyed.key_to_index = {word: row for row, word in enumerate(self.words)}
+        return keyed
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __iter__(self) -> Any:
+        return iter(self.vocabulary)
+
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and self.vocabulary.index_of(word) is not None
+
+    def __getitem__(self, words: str | Sequence[str]) -> np.ndarray:
+        """One word's row, or a matrix for a list of words. Spelling must be exact."""
+        if isinstance(words, str):
+            return self[[words]][0]
+        return self.contents.table.take(self._rows(words, exact=True))
+
+    def find(self, words: Iterable[str], exact: bool = False) -> np.ndarray:
+        """Each word's row, or -1. Unless `exact`, case and underscores may differ."""
+        return vocabulary.find_rows(self.vocabulary, vocabulary.as_words(words), exact=exact)
+
+    def unit_rows(self, rows: np.ndarray) -> np.ndarray:
+        return normalize(self.contents.table.take(rows))
+
+    def lookup(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Unit rows for the words as `find` matches them, zero if unknown; and which are known."""
+        rows = self.find(words)
+        unit = np.zeros((len(rows), self.shape[1]), np.float32)
+        unit[rows >= 0] = self.unit_rows(rows[rows >= 0])
+        return unit, rows >= 0
+
+    def most_similar(self, word: str | np.ndarray, topn: int = 10) -> list[tuple[str, float]]:
+        """The exact nearest words to a word or a vector, with their cosines."""
+        if isinstance(word, str):
+            return self.neighbors([word], topn)[word]
+        query = np.array(word, np.float32).reshape(1, -1)
+        if query.shape[1] != self.shape[1] or not np.isfinite(query).all():
+            raise InputError(f"Give one word, or one finite vector of {self.shape[1]} values.")
+        return self._named(self._search(normalize(query), np.array([-1]), topn))[0]
+
+    def neighbors(
+        self, words: Sequence[str], k: int = 10, **resources: Any
+    ) -> dict[str, list[tuple[str, float]]]:
+        """`most_similar` for many words, in one pass. A zero row has no neighbours."""
+        words = [words] if isinstance(words, str) else list(words)
+        rows = self._rows(words, exact=False)
+        found = self._search(self.unit_rows(rows), rows, k, **resources)
+        return dict(zip(words, self._named(found), strict=True))
+
+    def neighbor_lexicon(
+        self, k: int = 5, min_cosine: float = 0.6, limit: int = 50_000, **resources: Any
+    ) -> "Lexicon":
+        """Link each of the first `limit` words to its k nearest among them."""
+        from dextro.engine.inputs import Input
+        from dextro.lexicon.edges import EdgeBuilder
+        from dextro.lexicon.lexicon import Lexicon
+
+        contents = Input(self.contents, limit).open()
+        assert isinstance(contents, Contents)
+        first, builder = Vectors.of(contents), EdgeBuilder()
+        codes = builder.encode(first.vocabulary)
+        for start, stop in ranges(len(first), 65_536):
+            rows = np.arange(start, stop)
+            found = first._search(first.unit_rows(rows), rows, k, min_cosine, **resources)
+            heads, slots = np.nonzero(found.rows >= 0)
+            builder.add(codes[rows[heads]], codes[found.rows[heads, slots]])
+        return Lexicon(builder.build(), name="neighbors")
+
+    def verify(self, **resources: Any) -> list[str]:
+        """Read a whole store, and list what is missing, cut or corrupt."""
+        from dextro.engine.queries import verify
+
+        if not isinstance(store := self.contents.table, Store):
+            raise InputError(f"{self.name} is not a store, so it has no checksums to verify.")
+        return verify(store, **resources)
+
+    def _rows(self, words: Sequence[str], exact: bool) -> np.ndarray:
+        rows = self.find(words, exact)
+        if len(unknown := np.flatnonzero(rows < 0)):
+            shown = ", ".join(quoted(words[index]) for index in unknown[:5])
+            raise UnknownWordError(f"{self.name} has no row for {shown}.")
+        return rows
+
+    def _search(
+        self,
+        queries: np.ndarray,
+        own_rows: np.ndarray,
+        k: int,
+        floor: float = -2.0,
+        **resources: Any,
+    ) -> Any:
+        from dextro.engine.queries import search
+        from dextro.kernels.nearest import Queries
+
+        if k < 1:
+            raise InputError(f"The number of neighbours must be 1 or more, not {k}.")
+        asked = Queries(queries, own_rows, min(k, len(self)), floor)
+        return search(self.contents.table, asked, **resources)
+
+    def _named(self, found: Any) -> list[list[tuple[str, float]]]:
+        real = found.rows >= 0
+        words = iter(self.vocabulary.gather(found.rows[real]))
+        return [
+            [(next(words), score) for score in scores[keep].tolist()]
+            for scores, keep in zip(found.scores, real, strict=True)
+        ]
+
+    def __repr__(self) -> str:
+        return f"<Vectors {self.name}: {len(self):,} words, {self.shape[1]} dimensions>"
+
+    def _repr_html_(self) -> str:
+        top = self.contents.table.read(0, min(5, len(self)))
+        rows = "".join(
+            f"<tr><th>{html.escape(word)}</th>"
+            + "".join(f"<td>{value:.4f}</td>" for value in row[:6])
+            + "<td>&hellip;</td>" * (len(row) > 6)
+            + "</tr>"
+            for word, row in zip(self.vocabulary[:5], top, strict=True)
+        )
+        steps = ", ".join(self.provenance.get("result", {}).get("steps", ()))
+        caption = html.escape(repr(self)[1:-1] + (f", fitted by {steps}" if steps else ""))
+        return f"<div class='tex2jax_ignore mathjax_ignore'><p>{caption}</p><table>{rows}</table></div>"
+
+
+def _read_block(table: Any, _holds: object, block_info: Any = None) -> np.ndarray:
+    return table.read(*block_info[None]["array-location"][0])
+
+
+def in_memory(given: Any) -> Vectors | None:
+    """Vectors from a Python object, or None for a path, a URL or a name."""
+    if isinstance(given, Vectors):
+        return given
+    if hasattr(given, "index_to_key"):
+        return Vectors.from_gensim(given)
+    if hasattr(given, "iloc"):
+        return Vectors.from_pandas(given)
+    if isinstance(given, tuple) and len(given) == 2:
+        return (Vectors.from_dask if hasattr(given[1], "dask") else Vectors.from_numpy)(*given)
+    if hasattr(given, "shape"):
+        raise InputError("An array needs its words: pass (words, array).")
+    return None
+
+
+def open(
+    source: Any,
+    *,
+    member: str | None = None,
+    limit: int | None = None,
+    ignore_header: bool = False,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> Vectors:
+    """Open a store, a file of any format, a URL or a named set; or wrap a Python object.
+
+    A store opens at once. A file is first parsed into a temporary folder.
+    """
+    if (ready := in_memory(source)) is not None and limit is None:
+        return ready
+    origin: Contents | Source
+    if ready:
+        origin, name = ready.contents, ready.name
+    else:
+        origin = catalog.find(source, member, progress)
+        location = origin.location
+        name = source if catalog.is_name(source) else location.name
+        if limit is None and not location.on_the_web and location.is_folder():
+            return Vectors.of(Store.open(location).contents(), name)
+
+    from dextro.engine.inputs import Input
+    from dextro.engine.queries import load
+
+    folder = TemporaryFolder()
+    contents = load(Input(origin, limit, ignore_header), folder.location, workers, progress)
+    return Vectors.of(contents, name, (folder, ready))
+
+
+def open_all(sources: Any, progress: Progress = silent) -> dict[str, Vectors]:
+    """Several embeddings by distinct names: from one, a list, or a dict that names them."""
+    if isinstance(sources, dict):
+        return {str(name): open(one, progress=progress) for name, one in sources.items()}
+    given = sources if isinstance(sources, list) else [sources]
+    opened = [open(one, progress=progress) for one in given]
+    names = [one.name for one in opened]
+    return {
+        name if names.count(name) == 1 else f"{name} ({index})": one
+        for index, (name, one) in enumerate(zip(names, opened, strict=True), 1)
+    }

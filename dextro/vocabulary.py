@@ -1,0 +1,93 @@
+"""Words in row order, as a polars Series: about 16 bytes a word, where a dict takes 150."""
+
+import io
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from dextro.errors import InputError, quoted
+from dextro.kernels.rows import ranges
+from dextro.limits import MAX_WORD_BYTES
+
+_SLICE = 1 << 20  # Words worked on at once, which bounds the temporaries.
+
+
+def as_words(words: Iterable[str], origin: object = "The word list") -> pl.Series:
+    if not isinstance(words, pl.Series):
+        words = list(words)
+        for position, word in enumerate(words):
+            if not isinstance(word, str):
+                raise InputError(f"{origin}: word {position + 1} is {word!r}, which is not text.")
+        try:
+            words = pl.Series(words, dtype=pl.String)
+        except UnicodeEncodeError as error:
+            raise InputError(f"{origin}: {quoted(error.object)} is not valid Unicode.") from None
+    too_long = words.filter(words.str.len_bytes() > MAX_WORD_BYTES)
+    if len(too_long):
+        raise InputError(
+            f"{origin}: the word {quoted(too_long[0])} is longer than {MAX_WORD_BYTES:,} bytes."
+        )
+    return words.alias("word")
+
+
+def decode_words(raw: list[bytes], origin: object) -> tuple[pl.Series, int]:
+    r"""The words, and how many were not UTF-8. Their bad bytes become `\xNN`, and stay distinct."""
+    words = [word.decode("utf-8", "backslashreplace") for word in raw]
+    escaped = sum(
+        "\\x" in word and word.encode() != data for word, data in zip(words, raw, strict=True)
+    )
+    return as_words(pl.Series(words, dtype=pl.String), origin), escaped
+
+
+def repeated_rows(words: pl.Series) -> np.ndarray:
+    """The rows whose word has come before."""
+    ordered = words.hash().to_numpy(writable=True)
+    ordered.sort()
+    clashes = ordered[1:][ordered[1:] == ordered[:-1]]
+    del ordered
+    if not len(clashes):
+        return np.empty(0, np.int64)
+    suspects = words.hash().is_in(pl.Series(clashes).implode()).arg_true()
+    return suspects.filter(~words.gather(suspects).is_first_distinct()).to_numpy().astype(np.int64)
+
+
+def folded(words: pl.Series) -> pl.Series:
+    """The form under which `Ice_Cream` and `ice cream`, or two spellings of an accent, are one."""
+    words = words.str.to_lowercase()
+    unusual = words.str.contains(r"[^\x00-\x5e\x60-\x7f]").arg_true()
+    if len(unusual):
+        tidy = words.gather(unusual).str.normalize("NFC").str.replace_all("[_\u00a0]", " ")
+        words = words.scatter(unusual, tidy)
+    return words
+
+
+def find_rows(vocabulary: pl.Series, wanted: pl.Series, *, exact: bool = False) -> np.ndarray:
+    """Each wanted word's row, or -1: an exact match, else the earliest that folds the same."""
+    rows = _first_rows(vocabulary, wanted, fold=False)
+    missing = np.flatnonzero(rows < 0)
+    if len(missing) and not exact:
+        rows[missing] = _first_rows(vocabulary, folded(wanted.gather(missing)), fold=True)
+    return rows
+
+
+def _first_rows(vocabulary: pl.Series, wanted: pl.Series, fold: bool) -> np.ndarray:
+    rows = np.full(len(wanted), len(vocabulary))
+    asked = wanted.to_frame("word").with_row_index("position")
+    for start, stop in ranges(len(vocabulary), _SLICE):
+        part = folded(vocabulary[start:stop]) if fold else vocabulary[start:stop]
+        hits = part.to_frame("word").with_row_index("row", start).join(asked, on="word")
+        np.minimum.at(rows, hits["position"].to_numpy(), hits["row"].to_numpy())
+    rows[rows == len(vocabulary)] = -1
+    return rows
+
+
+def to_parquet(words: pl.Series) -> bytes:
+    buffer = io.BytesIO()
+    # Rechunked, so that the same words give the same bytes however they were read.
+    words.rechunk().to_frame("word").write_parquet(buffer, compression="lz4", statistics=False)
+    return buffer.getvalue()
+
+
+def from_parquet(data: bytes) -> pl.Series:
+    return pl.read_parquet(data)["word"]

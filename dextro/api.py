@@ -131,8 +131,8 @@ class _Draft:
         resources = Resources(**{key: given[key] for key in vars(Resources()) if key in given})
         folder = TemporaryFolder() if output is None else None
         target = folder.location / "fitted.zarr" if folder else locate(output or "")
-        settings = (given.get(key) for key in ("format", "decimals", "replace_spaces"))
-        destination = make_output(target, *settings, keep_moments=keep_moments)
+        settings = {key: given.get(key) for key in ("format", "decimals", "replace_spaces")}
+        destination = make_output(target, keep_moments=keep_moments, **settings)
         source = opening.in_memory(vectors)
         origin = (
             source.contents

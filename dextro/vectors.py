@@ -1,6 +1,5 @@
 """The Vectors that users hold: words and their rows, read only when asked for."""
 
-import html
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
@@ -10,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from dextro import vocabulary
+from dextro.display import html_table
 from dextro.errors import InputError, UnknownWordError, quoted
 from dextro.files import catalog
 from dextro.files.location import PathLike
@@ -236,17 +236,13 @@ class Vectors:
         return f"<Vectors {self.name}: {len(self):,} words, {self.shape[1]} dimensions>"
 
     def _repr_html_(self) -> str:
-        top = self.contents.table.read(0, min(5, len(self)))
-        rows = "".join(
-            f"<tr><th>{html.escape(word)}</th>"
-            + "".join(f"<td>{value:.4f}</td>" for value in row[:6])
-            + "<td>&hellip;</td>" * (len(row) > 6)
-            + "</tr>"
-            for word, row in zip(self.vocabulary[:5], top, strict=True)
-        )
+        top = self.contents.table.read(0, min(5, len(self)))[:, :6]
+        rows = [
+            [w, *map("{:.4f}".format, row)] for w, row in zip(self.vocabulary[:5], top, strict=True)
+        ]
         steps = ", ".join(self.provenance.get("result", {}).get("steps", ()))
-        caption = html.escape(repr(self)[1:-1] + (f", fitted by {steps}" if steps else ""))
-        return f"<div class='tex2jax_ignore mathjax_ignore'><p>{caption}</p><table>{rows}</table></div>"
+        caption = repr(self)[1:-1] + (f", fitted by {steps}" if steps else "")
+        return html_table(caption, [["word", *map(str, range(top.shape[1]))], *rows])
 
 
 def _read_block(table: Any, _holds: object, block_info: Any = None) -> np.ndarray:

@@ -23,7 +23,7 @@ from dextro.cli import (
     retrofit,
     tune,
 )
-from dextro.cli.terminal import printable
+from dextro.display import printable
 from dextro.errors import DextroError, GateError, InputError, redact
 from dextro.version import __version__
 

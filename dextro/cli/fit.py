@@ -24,8 +24,8 @@ def command(
         str | None,
         Option(
             metavar="LIST",
-            help="Such as retro:1,extro or retro:10:alpha=2. There are retro, extro, shrink, whiten, "
-            "edge, contrast, learn, counterfit, attract-repel, explicit and functional.",
+            help="Such as retro:1,extro or retro:10:alpha=2. There are retro, extro, shrink, "
+            "whiten, edge, contrast, learn, counterfit, attract-repel, explicit and functional.",
         ),
     ] = None,
     rounds: Annotated[int | None, Option(metavar="N", help="Repeat the steps N times.")] = None,

@@ -1,25 +1,14 @@
 """Results on stdout; progress on stderr, as bars on a terminal and as plain lines in a log."""
 
 import json
-import re
 import sys
 import time
-import unicodedata
 from collections.abc import Sequence
 from typing import Any, Self
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+from dextro.display import printable, text_table
+
 _LOG_EVERY_SECONDS = 10
-
-
-def printable(text: str) -> str:
-    """Users' words must not move the cursor or recolour the terminal."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
-def _width(text: str) -> int:
-    wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
-    return len(text) + wide - sum(bool(unicodedata.combining(letter)) for letter in text)
 
 
 class Terminal:
@@ -55,13 +44,7 @@ class Terminal:
             print(printable(line))
 
     def table(self, rows: Sequence[Sequence[str]]) -> None:
-        cells = [[printable(cell) for cell in row] for row in rows]
-        widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-        padded = (
-            [cell + " " * (w - _width(cell)) for cell, w in zip(row, widths, strict=True)]
-            for row in cells
-        )
-        self.say(*("   ".join(row).rstrip() for row in padded))
+        self.say(*text_table(rows))
 
     def json(self, value: object) -> None:
         self._clear()

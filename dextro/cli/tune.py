@@ -35,13 +35,13 @@ def command(
     target, progress = locate(output), terminal.progress
     inputs = [path for paths in (lexicons, groups, antonyms, pairs, test) for path in paths or ()]
     refuse_to_replace(target, overwrite, map(locate, [vectors, *inputs]))
-    job = {"vectors": vectors, "lexicons": lexicons, "groups": groups, "antonyms": antonyms}
+    job: dict[str, Any] = {"vectors": vectors, "lexicons": lexicons, "groups": groups}
     fitted = str(target.sibling(f"{target.name.removesuffix('.toml')}.zarr"))
-    job |= {"directed": directed, "output": fitted} | options
+    job |= {"antonyms": antonyms, "directed": directed, "output": fitted} | options
 
     read = shared.read_lexicons(lexicons, groups, directed, progress)
     opened = shared.open_vectors(terminal, vectors, options)
-    search = {"test": test, "max_steps": max_steps, "seed": seed} | options
+    search: dict[str, Any] = {"test": test, "max_steps": max_steps, "seed": seed} | options
     result = dextro.tune(opened, read, pairs, antonyms=antonyms, progress=progress, **search)
     steps = [step.to_dict() for step in result.steps]
     target.replace(format_job(job | {"steps": steps}, target).encode())

@@ -1,11 +1,13 @@
 """Write a table as one file: chunks are encoded in parallel, and placed in order."""
 
+import os
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 import polars as pl
 
+from dextro.engine.fingerprints import Running, of_output
 from dextro.engine.runner import Runner
 from dextro.files.location import Location, RemotePath
 from dextro.files.streams import compress
@@ -22,22 +24,23 @@ def export(
     compression: str | None,
     file: Location,
     runner: Runner,
-) -> None:
+) -> Running:
     table, words = contents.table, contents.words
     chunks = [(a, b, words[a:b]) for a, b in ranges(len(words), chunk_height(table.shape[1]))]
     if encoder is None:
-        runner.call(label, partial(_write_parquet, label, table, chunks, file))
+        written = runner.call(label, partial(_write_parquet, label, table, chunks, file))
     else:
         encode = partial(
             _encode, table, encoder, encoder.header(words, table.shape[1]), compression
         )
         if isinstance(file, RemotePath):  # An object cannot be written in the middle.
             parts = runner.map(label, partial(_write_part, encode, file), chunks)
-            runner.call("", partial(_join, parts, file))
+            written = runner.call("", partial(_join, parts, file))
         else:
             file.write([])
-            runner.chain(label, encode, chunks, partial(_place, file), 0)
+            written = runner.chain(label, encode, chunks, partial(_place, file), Running())
     file.sync()
+    return written
 
 
 def _encode(
@@ -55,12 +58,16 @@ def _encode(
     return compress(data, compression) if compression else data
 
 
-def _place(file: Location, data: bytes | memoryview, offset: int) -> int:
+def _place(file: Location, data: bytes | memoryview, written: Running) -> Running:
     """At an offset rather than at the end, so that a task can safely run twice."""
     with file.open("r+b") as opened:
-        opened.seek(offset)
+        opened.seek(written.size)
         opened.write(data)
-    return offset + len(data)
+        if hasattr(os, "posix_fadvise"):
+            # Starts the write to disk now, and reuses the pages already written. Otherwise
+            # gigabytes of text push all else out of the cache, and are flushed only at the end.
+            os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    return written.after(data)
 
 
 def _write_part(
@@ -71,10 +78,13 @@ def _write_part(
     return part
 
 
-def _join(parts: list[Location], file: Location, runner: Runner) -> None:
+def _join(parts: list[Location], file: Location, runner: Runner) -> Running:
+    written = Running()
     with file.open("wb") as opened:
         for data in runner.stream(part.read for part in parts):
             opened.write(data)
+            written = written.after(data)
+    return written
 
 
 def _write_parquet(
@@ -83,7 +93,7 @@ def _write_parquet(
     chunks: list[tuple[int, int, pl.Series]],
     file: Location,
     runner: Runner,
-) -> None:
+) -> Running:
     from dextro.formats.parquet import write_parquet
 
     def blocks() -> Iterator[tuple[pl.Series, np.ndarray]]:
@@ -93,3 +103,4 @@ def _write_parquet(
             runner.progress(label, done, len(chunks))
 
     write_parquet(file, blocks(), table.shape[1])
+    return of_output(file)

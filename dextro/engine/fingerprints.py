@@ -1,13 +1,15 @@
 """Fingerprints of content, by which a rerun knows its inputs and its output."""
 
 import json
-from functools import partial
+from dataclasses import dataclass
+from functools import partial, reduce
 
 import numpy as np
 import xxhash
 
 from dextro import vocabulary
 from dextro.engine.runner import Runner
+from dextro.files.checked import checksum
 from dextro.files.location import Location
 from dextro.kernels.rows import chunk_height, ranges
 from dextro.store.contents import Contents
@@ -33,6 +35,25 @@ def _of_range(location: Location, start: int, stop: int) -> str:
         for first, last in ranges(stop - start, len(buffer)):
             state.update(buffer[: file.readinto(buffer[: last - first])])  # type: ignore[attr-defined]
     return state.hexdigest()
+
+
+@dataclass(frozen=True)
+class Running:
+    """An output file's size and checksum, which can be taken while it is written."""
+
+    size: int = 0
+    crc: int = 0
+
+    def after(self, data: bytes | memoryview) -> "Running":
+        return Running(self.size + len(data), checksum(np.frombuffer(data, np.uint8), self.crc))
+
+    def __str__(self) -> str:
+        return f"{self.size}:{self.crc:08x}"
+
+
+def of_output(location: Location) -> Running:
+    with location.open("rb") as file:
+        return reduce(Running.after, iter(partial(file.read, 1 << 20), b""), Running())
 
 
 def of_contents(contents: Contents) -> str:

@@ -72,8 +72,9 @@ class Summary:
     @classmethod
     def from_record(cls, output: str, record: dict[str, Any]) -> "Summary":
         """From the `result` in an output's provenance."""
-        coverage = [Coverage(**one) for one in record["coverage"]]
-        return cls(output, "current", **(record | {"coverage": coverage}))
+        summary = cls(output, "current", **record)
+        summary.coverage = [Coverage(**one) for one in record["coverage"]]
+        return summary
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"coverage": [one.to_dict() for one in self.coverage]}

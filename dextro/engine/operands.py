@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from dextro.files.checked import read_checked, write_checked
 from dextro.files.location import Location
@@ -27,7 +28,7 @@ def stash(operand: Any, place: Location) -> Any:
     if isinstance(operand, np.ndarray):
         write_checked(place, operand)
         return _StashedArray(place, operand.dtype, operand.shape)
-    if isinstance(operand, Graph):
+    if issparse(operand):
         names = ("data", "indices", "indptr")
         arrays = tuple(stash(getattr(operand, name), place / name) for name in names)
         return _StashedGraph(arrays, operand.shape)

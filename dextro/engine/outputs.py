@@ -9,7 +9,8 @@ from typing import Any
 import polars as pl
 
 from dextro import vocabulary
-from dextro.engine import exporting, fingerprints, passes
+from dextro.engine import fingerprints, passes
+from dextro.engine.exporting import export
 from dextro.engine.runner import Runner
 from dextro.errors import DamagedStoreError, InputError, quoted
 from dextro.files.location import Location, refuse_to_replace
@@ -158,16 +159,19 @@ class FileOutput(Output):
             return {}
 
     def is_whole(self, runner: Runner) -> bool:
-        found = [file.exists() and fingerprints.of_file(file, runner) for file in self.locations()]
-        return found == self.provenance().get("output_fingerprints")
+        if not all(file.exists() for file in self.locations()):
+            return False
+        found = runner.map("", fingerprints.of_output, [(file,) for file in self.locations()])
+        return list(map(str, found)) == self.provenance().get("output_fingerprints")
 
     def write(self, contents: Contents, staging: Location, runner: Runner) -> Publish:
-        staged, label = [staging / "rows"], f"Writing {self.target.name}"
-        exporting.export(label, contents, self.encoder, self.compression, staged[0], runner)
+        label, staged = f"Writing {self.target.name}", [staging / "rows"]
+        written = [export(label, contents, self.encoder, self.compression, staged[0], runner)]
         if isinstance(self.encoder, NpyEncoder):
             staged.append(staging / "words")
             staged[1].write([encode_word_list(contents.words)], durable=True)
-        marks = {"output_fingerprints": [fingerprints.of_file(file, runner) for file in staged]}
+            written.append(fingerprints.of_output(staged[1]))
+        marks = {"output_fingerprints": list(map(str, written))}
 
         def publish(provenance: dict[str, Any]) -> None:
             # The card goes first. If the file never follows, the fingerprints show that.
@@ -189,7 +193,7 @@ def make_output(
     format = format or FORMATS.get(name.rpartition(".")[2])
     if format not in FORMATS.values():
         raise InputError(
-            f"{target} does not say which format to write. End it in one of .{', .'.join(FORMATS)}; "
+            f"{target} does not say which format to write. End it in .{', .'.join(FORMATS)}; "
             "text and .bin may go on with .gz, .bz2, .xz or .zst."
         )
     if target.on_the_web:

@@ -46,7 +46,7 @@ class Workspace:
     def save_import(self, contents: Contents) -> None:
         table, skipped = contents.table, np.empty(0, np.int64)
         if isinstance(table, Selection):
-            table, skipped = table.table, table.skipped
+            skipped, table = table.skipped, table.table
         assert isinstance(table, SegmentTable)
         words = np.frombuffer(vocabulary.to_parquet(contents.words), np.uint8)
         record = {"rows": _describe(table), "escaped": contents.escaped}

@@ -10,7 +10,7 @@ import numpy as np
 from dextro.errors import InputError, require
 from dextro.evaluation.texts import Texts
 from dextro.files.location import PathLike
-from dextro.kernels.rows import normalize
+from dextro.kernels.rows import nonzero_rows, normalize
 from dextro.progress import Progress, silent
 from dextro.vectors import open_all
 
@@ -68,7 +68,7 @@ def classify(
             for seed in range(seeds):
                 progress("Training", len(results) * seeds + seed, len(tables) * len(modes) * seeds)
                 runs.append(accuracy(texts, table, mode == "trainable", seed, epochs))
-            results.append(Accuracy(name, mode, runs, float(table.any(axis=1)[used].mean())))
+            results.append(Accuracy(name, mode, runs, float(nonzero_rows(table)[used].mean())))
     progress("Training", len(results) * seeds, len(results) * seeds)
     return results
 

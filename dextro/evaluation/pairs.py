@@ -82,7 +82,7 @@ class PairSet:
 
 
 def as_pair_sets(given: Any, progress: Progress = silent) -> list[PairSet]:
-    """From a name, a path or a list of triples; or a list or a dict of those. Names are distinct."""
+    """From a name, a path or a list of triples; or a list or a dict of those, named apart."""
     if isinstance(given, Mapping):
         named = [(name, _as_pair_set(one, progress)) for name, one in given.items()]
     else:

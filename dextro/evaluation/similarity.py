@@ -1,6 +1,5 @@
 """Spearman's correlation between cosines and people's ratings, with bootstrap intervals."""
 
-import html
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from dextro import vocabulary
+from dextro.display import html_table, text_table
 from dextro.errors import InputError
 from dextro.evaluation.pairs import PairSet, as_pair_sets
 from dextro.kernels.ranks import centred_ranks, correlation, resamples, spearman
@@ -79,17 +79,10 @@ class Evaluation:
         return rows
 
     def __repr__(self) -> str:
-        table = self.table()
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
+        return "\n".join(text_table(self.table()))
 
     def _repr_html_(self) -> str:
-        rows = (
-            "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row)
-            for index, row in enumerate(self.table())
-            for tag in ["td" if index else "th"]
-        )
-        return "<table>" + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>"
+        return html_table("Spearman's correlation", self.table())
 
 
 def _level(score: Score) -> str:
@@ -99,7 +92,7 @@ def _level(score: Score) -> str:
 
 
 def _change(score: Score) -> str:
-    if score.change_interval is None:
+    if score.change is None or score.change_interval is None:
         return ""
     return "{:+.3f} [{:+.3f}, {:+.3f}]".format(score.change, *score.change_interval)
 

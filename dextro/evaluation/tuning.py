@@ -150,8 +150,8 @@ def _split(
         part = one.subset(np.flatnonzero([(key in held) == reserved for key in keys(one)]))
         if len(part) < _LEAST_PAIRS:
             raise InputError(
-                f"{one.name} leaves {len(part)} pairs to {'report' if reserved else 'tune'} on, and "
-                f"under {_LEAST_PAIRS} would be noise. Give more pairs, distinct from any --test."
+                f"{one.name} leaves {len(part)} pairs to {'report' if reserved else 'tune'} on, "
+                f"and under {_LEAST_PAIRS} would be noise. Give more, distinct from any --test."
             )
         return part
 

@@ -12,8 +12,8 @@ from dextro.files.location import Location
 TRAILER_BYTES = 4
 
 
-def checksum(data: bytes | np.ndarray) -> int:
-    return google_crc32c.value(data)
+def checksum(data: np.ndarray, so_far: int = 0) -> int:
+    return google_crc32c.extend(so_far, data)
 
 
 def write_checked(location: Location, array: np.ndarray, *, durable: bool = False) -> int:

@@ -10,7 +10,7 @@ _SIGNATURES = [
      "run code. If it is a gensim model that you trust, convert it: "
      "KeyedVectors.load(path).save_word2vec_format('out.vec')."),
     (rb"\xff\xfe|\xfe\xff", "is UTF-16 text. Save it as UTF-8 (in a spreadsheet: CSV UTF-8)."),
-    (rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|head|\?xml)[ >\r\n](?![-+.\d])", "is an HTML or XML "
+    (rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|head|\?xml)[ >\r\n]", "is an HTML or XML "
      "page. A download may have saved an error page or a login page: fetch the file again."),
     (rb"version https://git-lfs", "is a Git LFS pointer. Fetch the real file with: git lfs pull"),
     (rb"\xd0\xcf\x11\xe0", "is an old Office file. Save it as CSV UTF-8."),

@@ -99,6 +99,11 @@ def read_rows(source: Source, delimiter: str | None) -> Iterator[Row]:
         ) from None
 
 
+def is_comment(cells: list[str], delimiter: str | None) -> bool:
+    """`# a note` is a comment, but `#tag` is a word, and so is a `#` in a cell of its own."""
+    return cells[0].startswith("# ") if delimiter else cells[0] == "#"
+
+
 def is_number(cell: str) -> bool:
     return bool(NUMBER.fullmatch(cell) or _COMMA_NUMBER.fullmatch(cell))
 

@@ -47,8 +47,9 @@ class BinaryReader(Reader):
                         f"bytes. The header's {self.dims} dimensions may be wrong."
                     )
         if rest.strip():
+            of = f" of {self.declared:,}" if self.declared else ""
             raise InputError(
-                f"{self.source} ends in the middle of row {count + 1:,} of {self.declared:,}. "
+                f"{self.source} ends in the middle of row {count + 1:,}{of}. "
                 "The download was probably cut: fetch it again."
             )
 

@@ -57,7 +57,7 @@ def open_reader(
         return BinaryReader(source, dims, estimate, trusted, limit, True, start)
 
     fields = [split_fields(line) for line in lines]
-    if what := describe_foreign(head):
+    if not _mostly_rows(lines) and (what := describe_foreign(head)):
         raise InputError(f"{source} {what}")
     if b"\r" in body.strip() and b"\n" not in body.strip():
         raise InputError(f"{source} ends its lines with CR alone. Save it with LF or CRLF.")
@@ -69,9 +69,10 @@ def open_reader(
         raise InputError(f"{source} has a header that gives {declared} rows, and 0 rows.")
     dims = dims or usual_dims(fields)
     if not dims:
+        shown = quoted(lines[0].decode(errors="replace"))
         raise InputError(
             f"{source} is not a file of vectors: each line should hold a word and then numbers, "
-            f"divided by spaces or tabs, but the first is {quoted(lines[0].decode(errors='replace'))}."
+            f"divided by spaces or tabs, but the first is {shown}."
         )
     check_dims(dims, source)
     first = lines[0].rstrip(b"\r")
@@ -113,9 +114,12 @@ def _sample(body: bytes, whole: bool) -> list[bytes]:
     return kept if all(len(line) <= MAX_LINE_BYTES for line in kept[:1]) else []
 
 
+def _mostly_rows(lines: list[bytes]) -> bool:
+    return 2 * sum(trailing_values(split_fields(line)[-2:]) for line in lines) > len(lines)
+
+
 def _is_binary(body: bytes, lines: list[bytes], name: str) -> bool:
-    numeric = sum(trailing_values(split_fields(line)[-2:]) for line in lines)
-    if 2 * numeric > len(lines) or not body.strip():
+    if _mostly_rows(lines) or not body.strip():
         return False
     sample = body[:8192]
     return bool(_NOT_TEXT.search(sample)) or ".bin" in name.lower() or not _is_utf8(sample)

@@ -159,16 +159,12 @@ def _columns(dims: int) -> dict[str, type[pl.DataType]]:
 def _read_table(
     data: bytes, schema: dict[str, type[pl.DataType]], separator: str
 ) -> pl.DataFrame | None:
+    # polars looks for a BOM or a compressed stream at the start, and a word can look like either.
+    shield = separator.join("0" * len(schema)).encode() + b"\n"
     try:
-        # The extra line stops polars from taking a first word like `x^` for a zlib stream.
         return pl.read_csv(
-            b"\n" + data,
-            skip_lines=1,
-            has_header=False,
-            separator=separator,
-            quote_char=None,
-            schema=schema,
-        )
+            shield + data, has_header=False, separator=separator, quote_char=None, schema=schema
+        )[1:]
     except pl.exceptions.PolarsError:
         return None
 

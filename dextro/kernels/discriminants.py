@@ -6,17 +6,17 @@ from dextro.errors import InputError
 from dextro.kernels.maps import Affine
 from dextro.kernels.moments import Moments
 
-# Gram matrices are summed in float32 within a chunk. Under this share of the rows' energy,
+# Gram matrices are summed in float32 within a chunk. Under this share of the total variance,
 # divided by sqrt(d), a direction's variance is rounding error.
 _NOISE = 4e-6
+_LEAST_VARIANCE = 1e-12
 _TIED = 1e-5
 
 
 def whitener(moments: Moments) -> tuple[np.ndarray, np.ndarray]:
     """A d x r matrix that whitens the r directions with real variance, and those variances."""
     variances, axes = np.linalg.eigh(moments.covariance)
-    energy = np.trace(moments.gram) / moments.count
-    keep = variances > _NOISE * energy / np.sqrt(len(variances))
+    keep = variances > max(_NOISE * variances.sum() / np.sqrt(len(variances)), _LEAST_VARIANCE)
     if not keep.any():
         raise InputError("All the vectors point the same way, so there is nothing to project.")
     return axes[:, keep] / np.sqrt(variances[keep]), variances[keep]

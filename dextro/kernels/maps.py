@@ -120,7 +120,7 @@ def apply_folded(
 
 
 def maps_to_arrays(maps: Sequence[Map]) -> dict[str, np.ndarray]:
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for index, one in enumerate(maps):
         if isinstance(one, Affine):
             parts = {"matrix": one.matrix, "bias": one.bias}

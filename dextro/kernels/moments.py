@@ -17,8 +17,17 @@ class Moments:
 
     @classmethod
     def of(cls, rows: np.ndarray) -> "Moments":
-        total = np.ones(len(rows), rows.dtype) @ rows
-        return cls(int(nonzero_rows(rows).sum()), total.astype(np.float64), cross(rows, rows))
+        alive = nonzero_rows(rows)
+        count, ones = int(alive.sum()), np.ones(len(rows), rows.dtype)
+        # The products are taken about the block's own mean. Otherwise float32 rounding would
+        # give a constant column a variance, and drown the real ones under a large mean.
+        centre = ones @ rows / max(count, 1)
+        centred = rows - centre
+        centred[~alive] = 0
+        drift, centre = (ones @ centred).astype(np.float64), centre.astype(np.float64)
+        total = drift + count * centre
+        shift = np.column_stack([centre, drift]) @ np.vstack([total, centre])
+        return cls(count, total, cross(centred, centred) + shift)
 
     @classmethod
     def empty(cls, dims: int) -> "Moments":

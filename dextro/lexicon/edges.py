@@ -29,6 +29,10 @@ class Edges:
             self.words, self.heads[keep], self.tails[keep], weights, relations, self.relation_names
         )
 
+    def of_relation(self, name: str) -> np.ndarray:
+        """A mask of the links of one type."""
+        return np.asarray(self.relations == self.relation_names.index(name))
+
     def used(self) -> np.ndarray:
         """A mask of the words that have a link."""
         mask = np.zeros(len(self.words), bool)

@@ -1,6 +1,5 @@
 """The Lexicon that users hold."""
 
-import html
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,6 +9,7 @@ import numpy as np
 import polars as pl
 import xxhash
 
+from dextro.display import html_table
 from dextro.errors import InputError
 from dextro.files import catalog
 from dextro.files.location import Location, PathLike, locate, refuse_to_replace
@@ -109,7 +109,7 @@ class Lexicon:
         return cls.from_edges(edges, directed=graph.is_directed())
 
     def write(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Write `.csv`, `.tsv` or `.parquet` edges or, without weights and types, adjacency lines."""
+        """Write `.csv`, `.tsv` or `.parquet`; or adjacency lines, which hold no weights."""
         target = locate(path)
         refuse_to_replace(target, overwrite, [self.origin])
         if not len(self):
@@ -156,14 +156,9 @@ class Lexicon:
         return f"<Lexicon {self.name}: {len(self.words):,} words, {len(self):,} {kind}>"
 
     def _repr_html_(self) -> str:
-        rows = "".join(
-            f"<tr><th>{html.escape(word)}</th>"
-            f"<td style='text-align:left'>{html.escape(', '.join(self.neighbors(word)[:8]))}</td></tr>"
-            for word in self.words.gather_every(max(1, len(self.words) // 5)).head(5)
-        )
-        # The class keeps MathJax from reading words between dollar signs as formulas.
-        caption = f"<p>{html.escape(repr(self)[1:-1])}</p>"
-        return f"<div class='tex2jax_ignore mathjax_ignore'>{caption}<table>{rows}</table></div>"
+        shown = self.words.gather_every(max(1, len(self.words) // 5)).head(5)
+        rows = [[word, ", ".join(self.neighbors(word)[:8])] for word in shown]
+        return html_table(repr(self)[1:-1], [["word", "neighbours"], *rows])
 
 
 def as_lexicons(given: Any, progress: Progress = silent) -> list[Lexicon]:

@@ -100,8 +100,8 @@ def match(
         graph = graph if lexicon.directed else graphs.symmetric(graph)
         pulls = pulls + graph if pulls.nnz else graph
         pushes = pushes + graphs.symmetric(_graph(pushing, place, len(core)))
-        for code, name in enumerate(pulling.relation_names if typed else ()):
-            one = _graph(pulling.select(pulling.relations == code), place, len(core))
+        for name in pulling.relation_names if typed else ():
+            one = _graph(pulling.select(pulling.of_relation(name)), place, len(core))
             if name and one.nnz:
                 relations[name] = relations[name] + one if name in relations else one
     directed = any(lexicon.directed for lexicon in lexicons)
@@ -118,7 +118,7 @@ def _by_sense(edges: Edges, given_as_antonyms: bool) -> tuple[Edges, Edges]:
     """The links that pull, and those that push. A link's own type outranks the file's role."""
     nothing = edges.select(np.empty(0, np.int64))
     if ANTONYM in edges.relation_names:
-        opposed = edges.relations == edges.relation_names.index(ANTONYM)
+        opposed = edges.of_relation(ANTONYM)
         return nothing if given_as_antonyms else edges.select(~opposed), edges.select(opposed)
     return (nothing, edges) if given_as_antonyms else (edges, nothing)
 

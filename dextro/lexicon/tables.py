@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -11,7 +11,7 @@ import polars as pl
 
 from dextro.errors import InputError
 from dextro.files.streams import Source
-from dextro.files.text import Row, header_key, is_number, parse_number, read_rows
+from dextro.files.text import Row, header_key, is_comment, is_number, parse_number, read_rows
 from dextro.lexicon.edges import EdgeBuilder, Edges
 from dextro.lexicon.lines import add_lines
 
@@ -74,9 +74,8 @@ def _guessed_columns(rows: list[Row], source: Source) -> tuple[Columns, int]:
     body = [cells for _, cells in rows if len(cells) > 1]
     width = max(map(len, body), default=2)
 
-    def mostly(index: int, test: object) -> bool:
-        assert callable(test)
-        return 2 * sum(index < len(row) and bool(test(row[index])) for row in body) > len(body)
+    def mostly(index: int, test: Callable[[str], object]) -> bool:
+        return 2 * sum(bool(test(_cell(row, index))) for row in body) > len(body)
 
     numeric = [index for index in range(width) if mostly(index, is_number)]
     head = 1 if width > 2 and numeric[:1] == [0] and 1 not in numeric else 0  # A row number.
@@ -91,18 +90,14 @@ def _guessed_columns(rows: list[Row], source: Source) -> tuple[Columns, int]:
         )
     if not weights and not typed:
         return Columns(head, None), 0
-    columns = Columns(head, (head + 1,), (), *(next(iter(one), None) for one in (weights, typed)))
+    columns = Columns(head, (head + 1,), (), min(weights, default=None), min(typed, default=None))
     first = next(i for i, (_, cells) in enumerate(rows) if len(cells) > 1)
     label = _cell(rows[first][1], columns.weight)
     return columns, first + 1 if label.isalpha() and label.lower() not in ("nan", "inf") else 0
 
 
 def read_table(source: Source, delimiter: str | None, groups: bool) -> Edges:
-    rows: Iterator[Row] = (
-        row
-        for row in read_rows(source, delimiter)
-        if not f"{row[1][0]} ".startswith("# ") or (row[1][0] == "#" and delimiter)
-    )
+    rows = (row for row in read_rows(source, delimiter) if not is_comment(row[1], delimiter))
     builder = EdgeBuilder()
     if groups:
         while lines := [cells for _, cells in islice(rows, _BATCH)]:
@@ -142,16 +137,15 @@ def _links(
 ) -> Iterator[tuple[str, str, float, str]]:
     for line, cells in rows:
         head = _cell(cells, columns.head)
-        synonyms = (
-            columns.tails if columns.tails is not None else range(columns.head + 1, len(cells))
-        )
+        rest = range(columns.head + 1, len(cells))
+        synonyms = list(rest if columns.tails is None else columns.tails)
         if columns.width and len(cells) > columns.width:
             if columns.width - 1 not in synonyms:
                 raise InputError(
                     f"{source}, line {line} has {len(cells)} cells under a header of "
                     f"{columns.width}. Put quotes round a cell that holds the delimiter."
                 )
-            synonyms = [*synonyms, *range(columns.width, len(cells))]
+            synonyms += range(columns.width, len(cells))
         relation = _cell(cells, columns.relation)
         relation = relation and relation_name(relation)
         tails = [(_cell(cells, index), relation) for index in synonyms]

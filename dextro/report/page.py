@@ -42,8 +42,8 @@ def write_report(
     given = vectors.values() if isinstance(vectors, dict) else vectors
     files = [locate(one) for one in given if isinstance(one, str | Path)]
     stores = [place for one in embeddings.values() for place in Input(one.contents).locations()]
-    origins = [one.origin for one in (*sets, *lexicons) if one.origin]
-    refuse_to_replace(target, overwrite, files + stores + origins)
+    origins = [one.origin for one in sets] + [one.origin for one in lexicons]
+    refuse_to_replace(target, overwrite, [*files, *stores, *origins])
     (_, first), *others = embeddings.items()
     if not others:
         raise InputError("A report compares two or more embeddings: give the input and a result.")

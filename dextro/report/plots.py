@@ -117,7 +117,7 @@ def plot_depth(series: Mapping[str, Sequence[Mapping[str, float] | Evaluation]])
 def plot_tradeoff(
     scores: Evaluation | Mapping[str, tuple[float, float]], highlight: Iterable[str] = ()
 ) -> Plot:
-    """Gen against Spec, from an Evaluation on the four standard sets or from `name: (gen, spec)`."""
+    """Gen against Spec, from an Evaluation that has both, or from `name: (gen, spec)`."""
     if isinstance(scores, Evaluation):
         if not {"gen", "spec"} <= set(scores.sets):
             raise InputError("Gen and Spec need the sets men, ws353, simlex and simverb.")

@@ -96,7 +96,8 @@ class Step(ABC):
 
     def __post_init__(self) -> None:
         for index, field in enumerate(fields(self)):
-            value, kind = getattr(self, field.name), type(field.default)
+            value = getattr(self, field.name)
+            kind: type = type(field.default)
             least = 1 if index == 0 else 0
             family = numbers.Real if kind is float else numbers.Integral
             if not isinstance(value, family) or not least <= float(value) < math.inf:
@@ -138,4 +139,4 @@ class Step(ABC):
         shown = getattr(self, count.name) != count.default or count.name == "sweeps"
         parts = [self.name, *([str(getattr(self, count.name))] if shown else [])]
         changed = (one.name for one in constants if getattr(self, one.name) != one.default)
-        return ":".join(parts + [f"{name}={getattr(self, name):g}" for name in changed])
+        return ":".join(parts + [f"{name}={getattr(self, name):.15g}" for name in changed])

@@ -65,7 +65,7 @@ class Explicit(Step):
                 samplers[1].draw(opposed, random),
             )
             pairs = np.concatenate([near_pairs, far_pairs])
-            targets = np.repeat(np.float32([0, 2]), [len(near_pairs), len(far_pairs)])
+            targets = np.repeat(np.array([0, 2], np.float32), [len(near_pairs), len(far_pairs)])
             wanted = held[pairs].any(axis=1) == validating
             return (pairs[wanted], targets[wanted]) if wanted.any() else (pairs, targets)
 

@@ -2,7 +2,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dextro.kernels.graphs import tempered
 from dextro.steps.base import Context, Sizes, Step, Update
 from dextro.steps.training import (
     LinkSampler,
@@ -30,14 +29,13 @@ class Learn(Step):
     steps: int = 2000
     share: float = 1.0
     keep: float = 1.0
-    repel: float = 4.0
-    margin: float = 0.1
+    repel: float = 2.0
+    margin: float = 0.4
     sharpness: float = 10.0
-    temper: float = 0.0
     hidden: int = 1024
     batch: int = 256
     dropout: float = 0.15
-    rate: float = 0.001
+    rate: float = 0.003
     decay: float = 0.1
     seed: int = 0
 
@@ -45,7 +43,7 @@ class Learn(Step):
         import torch
 
         rows, random = context.core.to_array(), np.random.default_rng(self.seed)
-        links = LinkSampler(tempered(context.links.undirected, self.temper))
+        links = LinkSampler(context.links.undirected)
         antonyms = LinkSampler(context.links.antonyms)
 
         def batch_loss(mapper: Mapper) -> Tensor:

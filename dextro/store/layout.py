@@ -53,7 +53,7 @@ class Manifest:
         from zarr.codecs import BytesCodec, Crc32cCodec
 
         written: dict[str, Any] = {}
-        shared = {"format": FORMAT, "provenance": self.provenance}
+        shared: dict[str, Any] = {"format": FORMAT, "provenance": self.provenance}
         own = {key: asdict(self)[key] for key in ("checksums", "vocabulary", "arrays")}
         zarr.create_group(written, zarr_format=3, attributes={"dextro": shared}).create_array(
             "vectors",
@@ -63,7 +63,7 @@ class Manifest:
             fill_value=float("nan"),
             serializer=BytesCodec(endian="little"),
             compressors=[Crc32cCodec()],
-            chunk_key_encoding={"name": "default", "separator": self.separator},  # type: ignore[arg-type]
+            chunk_key_encoding={"name": "default", "separator": self.separator},
             dimension_names=("word", "dimension"),
             attributes={"dextro": shared | own},
         )
@@ -73,9 +73,8 @@ class Manifest:
     def read(cls, root: Location) -> "Manifest":
         if not is_store(root):
             raise InputError(f"{root} is not a dextro store. Make one with dextro convert.")
+        group_is_sound(root)  # Raises for a later format, whose manifest may be elsewhere.
         try:
-            if (root / GROUP).exists():
-                _check_format(root, json.loads((root / GROUP).read()))
             document = json.loads((root / MANIFEST).read())
             own = _check_format(root, document)
             manifest = cls(
@@ -89,7 +88,7 @@ class Manifest:
         except InputError:
             raise
         except (FileNotFoundError, ValueError, LookupError, TypeError, ZeroDivisionError):
-            raise DamagedStoreError(f"{root}: a zarr.json in it is missing or damaged.") from None
+            raise DamagedStoreError(f"{root}: {MANIFEST} is missing or damaged.") from None
         return manifest
 
 
@@ -100,6 +99,14 @@ def _check_format(root: Location, document: dict[str, Any]) -> dict[str, Any]:
             f"{root} has store format {own['format']}, and this dextro reads {FORMAT}. Upgrade it."
         )
     return own
+
+
+def group_is_sound(root: Location) -> bool:
+    """The group's metadata is only a copy, for other readers: dextro can do without it."""
+    try:
+        return bool(_check_format(root, json.loads((root / GROUP).read())))
+    except (FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError, LookupError, TypeError):
+        return False
 
 
 def is_store(root: Location) -> bool:

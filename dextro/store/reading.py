@@ -64,7 +64,8 @@ class Store(Table):
         return faults
 
     def file_faults(self) -> list[str]:
-        faults = []
+        sound = layout.group_is_sound(self.root)
+        faults = [] if sound else [f"{self.root / layout.GROUP} is missing or corrupt"]
         for read in (self._vocabulary, self._arrays):
             try:
                 read()

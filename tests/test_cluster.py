@@ -1,0 +1,312 @@
+"""A real scheduler with two worker processes, and a real S3 server, all on loopback."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+
+import dask
+import dask.array
+import pytest
+import requests
+import trustme
+import zarr
+from distributed import Client
+from helpers import (
+    DEXTRO,
+    free_port,
+    listing,
+    put,
+    random_vectors,
+    same_bits,
+    start_until,
+    wait_for,
+)
+
+import dextro
+from dextro.engine import lock, planning
+from dextro.engine.budget import Plan
+
+STEPS = "retro:2,extro:2,edge,contrast"
+KEY, SECRET = "AKIAEXAMPLEKEYID", "not-a-real-secret-0123456789"
+
+
+@contextmanager
+def running(*arguments, **options):
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(
+        [sys.executable, "-m", *map(str, arguments)], **quiet, **options
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def scheduler(port, *extra, **options):
+    # The scheduler serves HTTP even with no dashboard, so that address is on loopback too.
+    web = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    return running(
+        "dask", "scheduler", "--host", "127.0.0.1", "--port", port, *web, *extra, **options
+    )
+
+
+def worker(address, **options):
+    web = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    return running(
+        "dask",
+        "worker",
+        address,
+        "--host",
+        "127.0.0.1",
+        "--nthreads",
+        1,
+        "--no-nanny",
+        *web,
+        **options,
+    )
+
+
+@pytest.fixture(scope="module")
+def s3():
+    port = free_port()
+    endpoint = f"http://127.0.0.1:{port}"
+
+    def bucket_made():
+        try:
+            return requests.put(f"{endpoint}/bucket", timeout=5).ok
+        except requests.ConnectionError:
+            return False
+
+    with (
+        running("moto.server", "-H", "127.0.0.1", "-p", port),
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        settings = {"ENDPOINT_URL": endpoint, "ACCESS_KEY_ID": KEY, "SECRET_ACCESS_KEY": SECRET}
+        for name, value in (settings | {"EC2_METADATA_DISABLED": "true"}).items():
+            patch.setenv(f"AWS_{name}", value)
+        wait_for(bucket_made)
+        import s3fs
+
+        yield s3fs.S3FileSystem(use_listings_cache=False)
+
+
+@pytest.fixture(scope="module")
+def cluster(s3, tmp_path_factory):
+    port, elsewhere = free_port(), tmp_path_factory.mktemp("workers")
+    address = f"tcp://127.0.0.1:{port}"
+    with ExitStack() as stack:
+        stack.enter_context(scheduler(port, cwd=elsewhere))
+        for _ in range(2):
+            stack.enter_context(worker(address, cwd=elsewhere))
+        client = stack.enter_context(Client(address, set_as_default=False, timeout=90))
+        client.wait_for_workers(2, timeout=90)
+        yield SimpleNamespace(address=address, client=client)
+
+
+@pytest.fixture(scope="module")
+def expected(large, wordnet, antonyms):
+    return dextro.fit(large, wordnet, STEPS, antonyms=antonyms, scheduler="threads")
+
+
+def job(source, output):
+    return [
+        "fit",
+        source,
+        "-l",
+        "sample-wordnet",
+        "--antonyms",
+        "sample-antonyms",
+        "--steps",
+        STEPS,
+        "-o",
+        output,
+    ]
+
+
+def tasks_run(client):
+    return client.run(lambda dask_worker: dask_worker.state.executed_count)
+
+
+def test_text_to_text_gives_the_local_bits_and_no_rows_reach_the_driver(
+    cli, cluster, large, expected
+):
+    def sent_to_clients():
+        logs = cluster.client.run(lambda dask_worker: list(dask_worker.transfer_outgoing_log))
+        return sum(entry["total"] for log in logs.values() for entry in log if not entry["who"])
+
+    dextro.convert(large, "in.txt")
+    before, sent = tasks_run(cluster.client), sent_to_clients()
+    assert cli(*job("in.txt", "out.txt"), "--scheduler", cluster.address).code == 0
+    assert same_bits("out.txt", expected)
+    assert all(count > before[name] for name, count in tasks_run(cluster.client).items())
+    assert 0 < sent_to_clients() - sent < 0.3 * 40_000 * 300 * 4
+
+
+def test_the_environment_names_the_scheduler(cluster, large, expected):
+    before, environment = (
+        tasks_run(cluster.client),
+        os.environ | {"DASK_SCHEDULER_ADDRESS": cluster.address},
+    )
+    subprocess.run([*DEXTRO, *map(str, job(large, "out.zarr"))], env=environment, check=True)
+    assert same_bits("out.zarr", expected) and tasks_run(cluster.client) != before
+
+
+def test_a_callers_client_is_used_and_slabs_run_on_it(
+    monkeypatch, cluster, large, wordnet, antonyms, expected
+):
+    monkeypatch.setattr(planning, "make_plan", lambda *_, **__: Plan(1, False, 64))
+    before = tasks_run(cluster.client)
+    with Client(cluster.address):
+        fitted = dextro.fit(large, wordnet, STEPS, antonyms=antonyms, output="out.zarr")
+        near = fitted.most_similar("love")
+        assert fitted.verify() == []
+    assert same_bits(fitted, expected) and near == expected.most_similar("love")
+    assert tasks_run(cluster.client) != before
+
+
+@pytest.mark.parametrize("name", ["x.bin.gz", "x.parquet", "x.npy"])
+def test_every_kind_of_file_goes_through_the_workers(cluster, glove, name):
+    dextro.convert(glove, name, scheduler=cluster.client)
+    assert same_bits(dextro.convert(name, "back.zarr", scheduler=cluster.client), glove)
+
+
+def test_a_workers_input_error_reads_as_a_local_one(cli, cluster):
+    put("in.txt", "a 1 2\nb 3\n")
+    cli("convert", "in.txt", "out.zarr", "--scheduler", cluster.address).refused("in.txt, line 2")
+    assert listing() == ["in.txt"]
+
+
+def test_a_worker_killed_midway_changes_no_bit(cluster, large, wordnet, antonyms, expected):
+    with worker(cluster.address) as doomed:
+        cluster.client.wait_for_workers(3, timeout=90)
+
+        def kill(label, done, _total):
+            if label.startswith("Writing") and done == 3:
+                doomed.kill()
+
+        options = {"scheduler": cluster.client, "progress": kill, "output": "out.vec"}
+        fitted = dextro.fit(large, wordnet, STEPS, antonyms=antonyms, **options)
+        assert doomed.wait(30) != 0
+    assert same_bits(fitted, expected)
+
+
+def test_workers_that_cannot_see_the_storage_are_named(cli, cluster):
+    outcome = cli("convert", "sample", "memory://here/out.zarr", "--scheduler", cluster.address)
+    outcome.refused("The worker at tcp://127.0.0.1", "cannot see memory://here")
+
+
+def test_a_worker_with_another_dextro_is_named(cli, cluster, tmp_path):
+    import shutil
+
+    shutil.copytree(
+        Path(dextro.__file__).parent, "other/dextro", ignore=shutil.ignore_patterns("sample")
+    )
+    Path("other/dextro/limits.py").write_text(
+        Path("other/dextro/limits.py").read_text() + "# changed\n"
+    )
+    with worker(cluster.address, cwd=tmp_path / "other"):
+        cluster.client.wait_for_workers(3, timeout=90)
+        cli("convert", "sample", "out.zarr", "--scheduler", cluster.address).refused(
+            "Install the same"
+        )
+    wait_for(lambda: len(cluster.client.nthreads()) == 2)
+
+
+def test_an_absent_scheduler_is_named(cli):
+    with dask.config.set({"distributed.comm.timeouts.connect": "1s"}):
+        outcome = cli("convert", "sample", "out.zarr", "--scheduler", f"127.0.0.1:{free_port()}")
+    outcome.refused("No Dask scheduler", code=1)
+
+
+def test_dasks_tls_settings_are_honoured(glove, tmp_path):
+    authority, port = trustme.CA(), free_port()
+    authority.cert_pem.write_to_path("ca.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path("own.pem")
+    prefix, address = "DASK_DISTRIBUTED__COMM__", f"tls://127.0.0.1:{port}"
+    settings = {
+        f"TLS__{role}__CERT": str(tmp_path / "own.pem")
+        for role in ("CLIENT", "SCHEDULER", "WORKER")
+    }
+    settings |= {"TLS__CA_FILE": str(tmp_path / "ca.pem"), "REQUIRE_ENCRYPTION": "True"}
+    secure = os.environ | {prefix + name: value for name, value in settings.items()}
+    with scheduler(port, "--protocol", "tls", env=secure), worker(address, env=secure):
+        subprocess.run(
+            [*DEXTRO, "convert", "sample", "out.zarr", "--scheduler", address],
+            env=secure,
+            check=True,
+        )
+    assert same_bits("out.zarr", glove)
+
+
+def test_a_job_on_s3_from_end_to_end(cli, s3, cluster, glove, wordnet, antonyms):
+    local = dextro.fit(glove, wordnet, STEPS, antonyms=antonyms)
+    dextro.convert(glove, "s3://bucket/a/in.txt")
+    for output, extra in [("out.zarr", ["--scheduler", cluster.address]), ("out.bin.zst", [])]:
+        command = [*job("s3://bucket/a/in.txt", f"s3://bucket/a/{output}"), "--json", *extra]
+        assert [cli(*command).json["status"] for _ in range(2)] == ["written", "current"]
+        assert same_bits(f"s3://bucket/a/{output}", local)
+    assert (
+        zarr.open_group("s3://bucket/a/out.zarr", mode="r")["vectors"][:] == local.to_numpy()
+    ).all()
+    assert not [name for name in s3.find("bucket/a") if "/." in name]
+    assert SECRET not in json.dumps(dextro.open("s3://bucket/a/out.zarr").provenance)
+
+
+def test_the_old_store_on_s3_stays_until_the_new_is_whole(s3, large, glove):
+    target, looks = "s3://bucket/b/out.zarr", []
+    dextro.convert(glove, target)
+
+    def look(label, done, total):
+        if label.startswith("Writing") and done == total:
+            looks.append(same_bits(target, glove))
+
+    assert same_bits(dextro.convert(large, target, overwrite=True, progress=look), large)
+    assert looks == [True] and len(s3.find("bucket/b")) == 14
+
+
+def test_locks_on_s3(cli, s3, monkeypatch, large):
+    command = ["fit", large, "--steps", "whiten:4", "-o", "s3://bucket/c/out.zarr", "--json"]
+    with start_until(command, "Writing") as process:
+        process.kill()
+    assert cli(*command).json["status"] == "resumed"
+
+    monkeypatch.setattr(lock, "_BEAT_SECONDS", 0.1)
+    target, vectors = "s3://bucket/d/out.zarr", random_vectors(5, 2)
+    with lock.lock(dextro.files.location.locate(target)):
+        cli("convert", "sample", target).refused("Another dextro job", code=1)
+    monkeypatch.setattr(lock, "_LEASE_SECONDS", 0.5)
+    s3.pipe("bucket/d/.out.zarr.dextro-lock/3", b'{"host": "another machine", "pid": 1}')
+    assert same_bits(dextro.convert(vectors, target), vectors)
+    assert not [name for name in s3.find("bucket/d") if "/." in name]
+
+
+def test_a_writer_that_lost_its_lease_publishes_nothing(s3):
+    def usurp(*_):
+        s3.pipe("bucket/e/.out.zarr.dextro-lock/2", b"{}")
+
+    with pytest.raises(dextro.BusyError):
+        dextro.fit(
+            random_vectors(9, 2), steps="whiten", output="s3://bucket/e/out.zarr", on_step=usurp
+        )
+    assert not s3.exists("bucket/e/out.zarr/vectors/zarr.json")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["convert", f"s3://{KEY}:{SECRET}@bucket/absent.txt", "out.zarr"],
+        ["convert", "sample", f"s3://{KEY}:{SECRET}@bucket/out.zarr"],
+        ["convert", "sample", "s3://absent-bucket/out.zarr"],
+        ["inspect", "s3://bucket/absent.zarr"],
+    ],
+)
+def test_errors_on_s3_show_no_credentials(cli, s3, arguments):
+    outcome = cli(*arguments, "--json")
+    assert outcome.code and "dextro: " in outcome.err
+    assert KEY not in outcome.out + outcome.err and SECRET not in outcome.out + outcome.err

@@ -1,0 +1,90 @@
+from functools import reduce
+from operator import add
+
+import numpy as np
+import pytest
+from helpers import unit
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import spearmanr
+
+from dextro.engine.budget import Demand, make_plan, needed
+from dextro.errors import InputError
+from dextro.kernels import ranks
+from dextro.kernels.moments import Moments
+from dextro.kernels.nearest import Nearest, Queries, improve
+from dextro.kernels.rows import ranges
+from dextro.store.tables import ArrayTable, Selection
+from dextro.units import parse_size
+
+seeds = st.integers(0, 2**16)
+
+
+@given(seeds, st.integers(1, 60))
+def test_moments_agree_with_numpy_for_any_chunking(seed, height):
+    rows = np.random.default_rng(seed).normal(1, 2, (50, 4)).astype(np.float32)
+    moments = reduce(add, (Moments.of(rows[a:b]) for a, b in ranges(50, height)))
+    np.testing.assert_allclose(moments.mean, rows.mean(axis=0), atol=1e-5)
+    np.testing.assert_allclose(moments.covariance, np.cov(rows.T, ddof=0), atol=1e-4)
+
+
+@given(seeds, st.integers(1, 400), st.integers(1, 12))
+def test_nearest_agrees_with_a_full_sort_for_any_chunking(seed, height, k):
+    # Quarters multiply exactly, so ties are real, and must go to the earlier row.
+    rows = np.random.default_rng(seed).choice([-0.25, 0.25], (300, 16)).astype(np.float32)
+    queries, best = Queries(rows[:7], np.arange(7), k), Nearest.none(7, k)
+    for start, stop in ranges(300, height):
+        improve(best, queries, rows[start:stop], start)
+    scores = rows[:7] @ rows.T
+    np.fill_diagonal(scores, -np.inf)
+    assert np.array_equal(best.rows, np.argsort(-scores, kind="stable")[:, :k])
+
+
+def test_nearest_finds_nothing_under_its_floor():
+    rows = unit(np.array([[1, 0], [1, 0.1], [1, 1], [0, 0]], np.float32))
+    best = Nearest.none(1, 3)
+    improve(best, Queries(rows[:1], np.array([0]), 3, floor=0.9), rows, 0)
+    assert best.rows.tolist() == [[1, -1, -1]]
+
+
+@given(seeds)
+def test_resampled_spearman_agrees_with_scipy_despite_ties(seed):
+    random = np.random.default_rng(seed)
+    left, right = random.integers(6, size=(2, 40)).astype(float)
+    assert ranks.spearman(left, right) == pytest.approx(spearmanr(left, right)[0], abs=1e-12)
+    counts = ranks.resamples(40, 3, random)
+    found = ranks.correlation(
+        ranks.centred_ranks(left, counts), ranks.centred_ranks(right, counts), counts
+    )
+    expected = [spearmanr(left.repeat(c), right.repeat(c))[0] for c in counts.astype(int)]
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+@given(st.sets(st.integers(0, 29), max_size=20), st.data())
+def test_a_selection_reads_what_deleting_rows_leaves(skipped, data):
+    rows = np.arange(60, dtype=np.float32).reshape(30, 2)
+    kept = np.delete(rows, sorted(skipped), axis=0)
+    table = Selection(ArrayTable(rows), len(kept), np.array(sorted(skipped), int))
+    start = data.draw(st.integers(0, len(kept) - 1))
+    stop = data.draw(st.integers(start + 1, len(kept)))
+    assert np.array_equal(table.read(start, stop), kept[start:stop])
+
+
+@given(
+    st.integers(1, 10**8),
+    st.integers(1, 2048),
+    st.floats(0, 1),
+    st.integers(1, 64),
+    st.integers(27, 36),
+)
+def test_a_plan_fits_its_budget_or_names_one_that_does(rows, dims, share, workers, bits):
+    core = int(rows * share)
+    demand, memory = Demand(rows, dims, core=core, links=5 * core, solves=True), 2**bits
+    try:
+        plan = make_plan(demand, memory, workers)
+    except InputError as error:
+        memory = parse_size(str(error).split("--memory ")[1].split()[0])
+        assert memory > 2**bits
+        plan = make_plan(demand, memory, workers)
+    assert needed(demand, plan) <= memory
+    assert 1 <= plan.workers <= workers

@@ -1,0 +1,167 @@
+"""The steps that minimise a loss: their gradients, and that they do what they are for."""
+
+import numpy as np
+import pytest
+import torch
+from helpers import links_of, random_vectors, same_bits, unit
+from scipy import sparse
+from scipy.stats import ortho_group
+
+import dextro
+from dextro import Explicit, Functional, Learn, Lexicon
+from dextro.kernels.losses import counterfit_gradient, margin_loss
+from dextro.kernels.relations import Relation, fit_relation
+
+TRAINED = [
+    "counterfit",
+    "attract-repel:1",
+    "learn:150:hidden=64",
+    "explicit:200:hidden=64:layers=2:rate=0.001",
+]
+
+
+def numeric_gradient(loss, point):
+    gradient = np.zeros_like(point)
+    for index in np.ndindex(point.shape):
+        step = np.zeros_like(point)
+        step[index] = 1e-6
+        gradient[index] = (loss(point + step) - loss(point - step)) / 2e-6
+    return gradient
+
+
+def test_the_gradient_of_counter_fitting():
+    random = np.random.default_rng(0)
+    points = unit(random.normal(size=(12, 5)))
+    kind = np.triu(random.integers(4, size=(12, 12)), 1)
+    kind, before = kind + kind.T, random.uniform(0.01, 0.5, (12, 12))
+    before = before + before.T
+
+    def loss(moving):
+        every = unit(np.vstack([moving, points[8:]]))
+        s = every @ every.T
+        terms = (1 - s) * (kind == 1) + np.maximum(s, 0) * (kind == 2)
+        return (terms + np.maximum(before - s, 0) * (kind == 3)).sum() / 2
+
+    graphs = [sparse.csr_array(m[:8] * 1.0) for m in (kind == 1, kind == 2, before * (kind == 3))]
+    gradient, counts = counterfit_gradient(points, *graphs)
+    np.testing.assert_allclose(gradient, numeric_gradient(loss, points[:8]), atol=1e-6)
+    s = points @ points.T
+    active = (kind == 1) | (kind == 2) & (s > 0) | (kind == 3) & (s < before)
+    assert counts.tolist() == active[:8].sum(axis=1).tolist()
+
+
+@pytest.mark.parametrize(("sign", "margin"), [(1, 0.6), (-1, 0)])
+def test_the_gradient_of_attract_repel(sign, margin):
+    rows, negatives = (
+        np.random.default_rng(1).normal(size=(8, 4)),
+        np.array([2, 5, 7, 0, 1, 2, 3, 3]),
+    )
+
+    def loss(rows):
+        s = unit(rows) @ unit(rows).T
+        return sum(max(0, margin + sign * (s[i, negatives[i]] - s[i, i ^ 1])) for i in range(8))
+
+    value, gradient = margin_loss(rows, negatives, sign, margin)
+    assert value == pytest.approx(loss(rows)) and value > 0
+    np.testing.assert_allclose(gradient, numeric_gradient(loss, rows), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("loss", "shape", "extra"),
+    [(Learn().loss, (12, 4), 4), (Explicit().loss, (3, 2, 5, 4), torch.tensor([0.0, 2, 0]))],
+)
+def test_the_gradients_of_the_network_losses(loss, shape, extra):
+    inputs, outputs = torch.from_numpy(np.random.default_rng(2).normal(size=(2, *shape)))
+    normalize = torch.nn.functional.normalize
+
+    def of(outputs):
+        return loss(normalize(inputs, dim=-1), normalize(outputs, dim=-1), extra)
+
+    assert torch.autograd.gradcheck(of, outputs.clone().requires_grad_())
+
+
+def test_explicit_loss_is_zero_only_at_its_target():
+    rows = torch.eye(4)[torch.tensor([[[0, 1, 2], [0, 2, 3]]])]
+    assert Explicit().loss(rows, rows, torch.tensor([0.0])) == 0
+    assert Explicit().loss(rows, rows, torch.tensor([2.0])) == 4
+
+
+def mean_cosine(vectors, lexicon):
+    heads, tails = zip(*sorted(links_of(lexicon)), strict=True)
+    return np.vecdot(unit(vectors[heads]), unit(vectors[tails])).mean()
+
+
+@pytest.mark.parametrize("steps", TRAINED)
+def test_synonyms_gain_on_antonyms(glove, synonyms, antonyms, steps):
+    def gap(vectors):
+        return mean_cosine(vectors, synonyms) - mean_cosine(vectors, antonyms)
+
+    fitted = dextro.fit(glove, synonyms, steps, antonyms=antonyms)
+    assert gap(fitted) > gap(glove) + 0.1
+    assert same_bits(fitted, dextro.fit(glove, synonyms, steps, antonyms=antonyms, workers=1))
+
+
+@pytest.mark.parametrize("step", ["attract-repel:1", "learn:20:hidden=16", "explicit:20:hidden=16"])
+def test_the_seed_matters(glove, synonyms, step):
+    assert not same_bits(
+        dextro.fit(glove, synonyms, step), dextro.fit(glove, synonyms, f"{step}:seed=1")
+    )
+
+
+@pytest.mark.parametrize("step", [*TRAINED, "functional", "general", "similarity"])
+def test_each_combines_with_other_steps_on_one_pair(step):
+    fitted = dextro.fit(random_vectors(40, 6), {"w0001": "w0002"}, f"extro,{step},retro:1,extro")
+    np.testing.assert_allclose(np.linalg.norm(fitted.to_numpy(), axis=1), 1, atol=1e-5)
+
+
+def test_training_changes_no_global_setting(glove, synonyms):
+    before = torch.get_num_threads(), torch.random.get_rng_state(), np.random.get_state()[1].copy()
+    dextro.fit(glove, synonyms, "learn:5:hidden=8")
+    assert torch.get_num_threads() == before[0]
+    assert torch.equal(torch.random.get_rng_state(), before[1])
+    assert np.array_equal(np.random.get_state()[1], before[2])
+
+
+def test_counter_fitting_is_held_by_neighbours_outside_the_lexicon():
+    vectors = dextro.Vectors.from_numpy(["a", "twin", "b"], [[1, 0, 0], [1, 0, 0.1], [0, 1, 0]])
+    held, free = (dextro.fit(vectors, {"a": "b"}, f"counterfit:radius={r}") for r in (0.2, 0))
+    assert held["a"][0] > free["a"][0] + 0.05
+    assert np.array_equal(held["twin"], free["twin"])
+
+
+def planted(noise):
+    random = np.random.default_rng(3)
+    rotation, tails = ortho_group.rvs(8, random_state=4), unit(random.normal(size=(400, 8)))
+    return rotation, np.vstack([tails @ rotation + random.normal(0, noise, tails.shape), tails])
+
+
+def test_functional_recovers_a_planted_rotation_and_shift():
+    rotation, rows = planted(0.01)
+    rows[:400] += 0.3
+    links = sparse.csr_array(sparse.eye(800, k=400))
+    matrix, offset = fit_relation(Relation.of(links), rows, prior=0)
+    np.testing.assert_allclose(matrix, rotation, atol=0.01)
+    np.testing.assert_allclose(offset, 0.3, atol=0.01)
+
+
+def test_functional_keeps_a_planted_relation_that_retro_destroys():
+    rotation, rows = planted(0.1)
+    vectors = dextro.Vectors.from_numpy(map(str, range(800)), rows)
+    lexicon = Lexicon.from_edges((str(i), str(i + 400), 1, "capital of") for i in range(400))
+
+    def error(vectors):
+        rows = unit(vectors.to_numpy())
+        return np.linalg.norm(rows[400:] @ rotation - rows[:400], axis=1).mean()
+
+    assert error(dextro.fit(vectors, lexicon, "functional")) < 0.5 * error(vectors)
+    assert error(dextro.fit(vectors, lexicon, "retro")) > 2 * error(vectors)
+
+
+def test_functional_with_identity_maps_is_retro(glove, wordnet, synonyms):
+    pairs = sorted(links_of(wordnet))[::3]
+    typed = Lexicon.from_edges((a, b, 1 + i % 2, f"type{i % 3}") for i, (a, b) in enumerate(pairs))
+    np.testing.assert_allclose(
+        dextro.fit(glove, [typed, synonyms], Functional(alpha=2, identity=True)).to_numpy(),
+        dextro.fit(glove, [typed, synonyms], "retro:alpha=2").to_numpy(),
+        atol=1e-5,
+    )

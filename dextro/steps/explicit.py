@@ -29,15 +29,15 @@ class Explicit(Step):
     name = "explicit"
     slow = True
 
-    steps: int = 2000
-    keep: float = 0.3
-    antonyms: float = 0.25
+    steps: int = 1500
+    keep: float = 1.5
+    antonyms: float = 0.5
     """The share of each batch that is antonyms."""
     neighbors: int = 4
     layers: int = 4
     hidden: int = 1000
     batch: int = 64
-    rate: float = 1e-4
+    rate: float = 3e-4
     seed: int = 0
 
     def apply(self, context: Context) -> Update:

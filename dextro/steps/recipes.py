@@ -29,8 +29,13 @@ PRESETS: dict[str, tuple[Step, ...]] = {
         Edge(power=0.75),
         Contrast(pull=0.8, push=0.2, sweeps=2, temper=0.25, support=0.2, loose=8),
     ),
-    "general": (Edge(stretch=0), Learn()),
-    "similarity": (Edge(stretch=0), Learn(), Contrast()),
+    "general": (Edge(power=0.5, stretch=0), Learn(share=0.6)),
+    "similarity": (
+        Edge(power=0.75, stretch=0),
+        Learn(share=0.3),
+        AttractRepel(length=4),
+        Contrast(pull=0.5, push=0.15, temper=0.25, support=0.3, loose=8),
+    ),
 }
 DEFAULT_PRESET = "balanced"
 MAX_STAGES = 1000

@@ -1,0 +1,38 @@
+"""Inputs of shapes that the real data lacks. They serve for time and memory, not for scores.
+
+python -m benchmarks.synthetic vectors WORDS_FILE OUT ROWS DIMS [PREFIX]
+python -m benchmarks.synthetic lexicon WORDS_FILE OUT LINKS
+"""
+
+import sys
+from pathlib import Path
+
+import dask.array
+import numpy as np
+import polars as pl
+
+import dextro
+
+
+def vectors(words, target, rows, dims, prefix=""):
+    """The given words come first, so that real lexicons match. Added ones start with the prefix."""
+    added = prefix + "w" + pl.int_range(max(0, int(rows) - len(words)), eager=True).cast(pl.String)
+    shape = (int(rows), int(dims))
+    values = dask.array.random.default_rng(0).standard_normal(shape, (1 << 16, -1), dtype="f4")
+    source = dextro.Vectors.from_dask(pl.concat([words, added])[: int(rows)], values.round(5))
+    dextro.convert(source, target, memory="8GiB")
+
+
+def lexicon(words, target, links):
+    """A line for every word, with random neighbours."""
+    random, count = np.random.default_rng(0), int(links)
+    tails = words.gather(random.integers(len(words), size=count))
+    table = pl.DataFrame({"head": words.gather(np.arange(count) % len(words)), "tail": tails})
+    lines = table.group_by("head", maintain_order=True).agg(pl.col("tail").str.join(" "))
+    lines.write_csv(target, separator=" ", include_header=False, quote_style="never")
+
+
+if __name__ == "__main__":
+    kind, word_list, *arguments = sys.argv[1:]
+    listed = pl.Series(Path(word_list).read_text("utf-8").removesuffix("\n").split("\n"))
+    {"vectors": vectors, "lexicon": lexicon}[kind](listed, *arguments)

@@ -17,7 +17,8 @@ binary, started = source.endswith(".bin"), time.perf_counter()
 vectors = KeyedVectors.load_word2vec_format(source, binary=binary)
 loaded = time.perf_counter()
 vectors.save_word2vec_format(target, binary=binary)
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+peak /= 2**20 if sys.platform == "darwin" else 2**10
 print(json.dumps([loaded - started, time.perf_counter() - loaded, peak]))
 """
 UNZIP = """

@@ -94,7 +94,7 @@ def heading(title, *columns):
 
 @contextmanager
 def cluster(workers=2):
-    """`dask scheduler` and one-thread `dask worker` processes. Yields the address and the workers."""
+    """A scheduler and one-thread workers, as processes. Yields the address and the workers."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]

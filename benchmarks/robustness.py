@@ -97,13 +97,13 @@ def kills(args):
                 time.sleep(chance.uniform(0, 0.06 * chance.random()))
             process.kill()
         seen[
-            "finished"
+            "late"
             if process.returncode == 0
             else {results[turn]: "new", results[1 - turn]: "old"}[bits(target)]
         ] += 1
         measure(jobs[turn])
         assert bits(target) == results[turn] and os.listdir(out) == ["o.zarr"]
-    outcomes = f"{seen['old']} left the old result, {seen['new']} the new, {seen['finished']} came too late"
+    outcomes = "{old} left the old result, {new} the new, {late} came too late".format_map(seen)
     row(
         f"343k: SIGKILL at {args.kills} random moments of an overwrite",
         f"{outcomes}; every rerun gave the same bits",

@@ -63,7 +63,8 @@ def fit_rows(args, name, npy, lexicon, jobs, address=None):
         ours, theirs = (npy.with_suffix(".txt"),) * 2 if text else (store, npy)
         recipe, target = ["--steps", steps, "--rounds", rounds], out / f"o{ours.suffix}"
         command = [*DEXTRO, "fit", ours, "-l", lexicon, "-o", target, *recipe]
-        call = f"dextro.fit({str(ours)!r}, {str(lexicon)!r}, {steps!r}, rounds={rounds}, output={str(target)!r})"
+        given = f"{str(ours)!r}, {str(lexicon)!r}, {steps!r}, rounds={rounds}"
+        call = f"dextro.fit({given}, output={str(target)!r})"
         baseline = [*args.baseline, theirs, lexicon, "-o", out / f"o{theirs.suffix}", *recipe]
         commands = {"baseline": baseline, "cli": command, "api": python(call)}
         commands |= {"cluster": [*command, "--scheduler", address]} if address else {}
@@ -179,7 +180,7 @@ def command_cases(args, source, store, fitted, lexicons, antonyms):
         ),
         "report": (
             ["report", store, fitted, "--words", "love", "happy", "--pairs", *pairs, "-o", out],
-            f"write_report([{store!r}, {fitted!r}], {out!r}, words=['love', 'happy'], pairs={pairs!r})",
+            f"write_report({[store, fitted]!r}, {out!r}, words=['love', 'happy'], pairs={pairs!r})",
         ),
         "tune": (
             ["tune", store, *teach, "--pairs", pairs[0], "-o", out],
@@ -198,7 +199,8 @@ def command_cases(args, source, store, fitted, lexicons, antonyms):
             1,
             "--no-baseline",
         ]
-        call = f"classify({store!r}, {args.texts!r}, modes=['frozen'], seeds=1, epochs=1, baseline=False)"
+        call = f"classify({store!r}, {args.texts!r}, "
+        call += "modes=['frozen'], seeds=1, epochs=1, baseline=False)"
         cases["classify, one epoch"] = (["classify", store, *options], call)
     return cases
 

@@ -270,6 +270,7 @@ def open(
     member: str | None = None,
     limit: int | None = None,
     ignore_header: bool = False,
+    memory: int | str | None = None,
     workers: int | None = None,
     progress: Progress = silent,
 ) -> Vectors:
@@ -293,7 +294,7 @@ def open(
     from dextro.engine.queries import load
 
     folder = TemporaryFolder()
-    contents = load(Input(origin, limit, ignore_header), folder.location, workers, progress)
+    contents = load(Input(origin, limit, ignore_header), folder.location, memory, workers, progress)
     return Vectors.of(contents, name, (folder, ready))
 
 

@@ -159,7 +159,8 @@ def test_the_slurm_script_is_sound_shell():
 @pytest.mark.skipif(os.name != "posix", reason="needs a shell")
 def test_the_slurm_script_runs_on_a_stand_in_for_sbatch(glove):
     stand_ins = {
-        "sbatch": 'cp "$1" "job$$.sh"; bash -m -c "bash job$$.sh >/dev/null 2>&1 & echo Submitted batch job \\$!" 2>/dev/null',
+        "sbatch": 'cp "$1" "job$$.sh"; '
+        'bash -m -c "bash job$$.sh >/dev/null 2>&1 & echo Submitted batch job \\$!" 2>/dev/null',
         "scancel": 'kill -9 -- "-$1" 2>/dev/null; true',
     }
     for name, body in stand_ins.items():

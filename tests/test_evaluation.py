@@ -73,6 +73,8 @@ def test_a_set_in_its_publishers_zip():
         ("car truck nan\nlove hate 2\ncar love 3\n", "line 1: the rating is 'nan'"),
         ("car truck 1\nqqq zzz 2\ncar love 3\n", "only 2 of its 3 pairs"),
         ("car truck 1\nlove hate 1\ncar love 1\n", "same rating"),
+        ("a,b,score\ncar,truck,\nlove,hate,2\ncar,love,3\n", "line 2: the rating is missing"),
+        ("car,truck,about 4\nlove,hate,2\ncar,love,3\n", "line 1: the rating is 'about 4'"),
         ("car truck\n", "no rated pairs"),
     ],
 )

@@ -124,7 +124,7 @@ def test_word2vec_refuses_a_phrase_until_told_how_to_join_it(cli, name):
 @pytest.mark.parametrize("order", "CF")
 def test_npy_of_any_type_and_order(dtype, order):
     np.save("in.npy", np.arange(6).reshape(3, 2).astype(dtype, order=order))
-    put("in.words", "\ufeffa\r\nnew york\r\nc\r\n")
+    put("in.words", "\ufeffa \r\nnew york\r\n \r\nc\r\n")
     assert same_bits("in.npy", (["a", "new york", "c"], np.arange(6).reshape(3, 2)))
 
 

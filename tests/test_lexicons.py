@@ -25,6 +25,7 @@ AB_AC = {("a", "b"), ("a", "c")}
         ("l.txt", "a b\na c\n"),
         ("l.txt", "\ufeff# my words\r\n\r\n a  b\tc \r\nlonely\r\na a b"),
         ("l.txt", "a b\ra c\r"),
+        ("l.txt", "a\xa0b\na\u3000c\n"),
         ("l.txt", "a\tb c\n"),
         ("l.txt", "a, b, c\n"),
         ("l.txt", "a b 0.5\na c 1\n"),

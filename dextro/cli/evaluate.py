@@ -7,7 +7,7 @@ from dextro.cli import options as shared
 from dextro.cli.terminal import Terminal
 
 
-@shared.with_options(*shared.READING, "workers")
+@shared.with_options(*shared.READING, "memory", "workers")
 def command(
     terminal: Terminal,
     vectors: shared.ManyVectors,

@@ -8,7 +8,7 @@ from dextro.cli.terminal import Terminal
 from dextro.errors import DextroError
 
 
-@shared.with_options(*shared.READING, "workers", "scheduler")
+@shared.with_options(*shared.READING, *shared.RUNNING)
 def command(
     terminal: Terminal,
     store: Annotated[str, Argument(help="A store, or vectors in any other format.")],
@@ -23,6 +23,7 @@ def command(
     from dextro.store.reading import Store
 
     vectors = shared.open_vectors(terminal, store, options)
+    options.pop("memory", None)
     if verify and (faults := vectors.verify(progress=terminal.progress, **options)):
         more = f"; and {len(faults) - 10:,} more" if len(faults) > 10 else ""
         raise DextroError(f"The store is damaged: {'; '.join(faults[:10])}{more}. Make it again.")

@@ -2,6 +2,8 @@
 
 import functools
 import inspect
+import os
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -83,6 +85,9 @@ def with_options(*names: str) -> Callable[[Command], Command]:
         @functools.wraps(command)
         def wrapper(**given: Any) -> None:
             unset = [name for name in names if given[name] is None or given[name] is False]
+            if given.get("workers") and "polars" not in sys.modules:
+                # polars has a pool of its own, whose size is fixed when it is imported.
+                os.environ.setdefault("POLARS_MAX_THREADS", str(given["workers"]))
             with Terminal(given.pop("json"), given.pop("quiet")) as terminal:
                 command(
                     terminal, **{key: value for key, value in given.items() if key not in unset}
@@ -122,4 +127,5 @@ def read_lexicons(
 def open_vectors(terminal: Terminal, path: str, options: dict[str, Any]) -> "Vectors":
     """Takes the options that are about reading out of `options`."""
     reading = {name: options.pop(name) for name in READING if name in options}
-    return dextro.open(path, workers=options.get("workers"), progress=terminal.progress, **reading)
+    reading |= {name: options.get(name) for name in ("memory", "workers")}
+    return dextro.open(path, progress=terminal.progress, **reading)

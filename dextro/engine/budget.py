@@ -58,7 +58,7 @@ def needed(demand: Demand, plan: Plan) -> int:
     chunk = 4 * demand.dims * chunk_height(demand.dims)
     task = max(5 * chunk + 6 * square, _TEXT_TASK if demand.converts else 0)
     slab = _SLAB_COPIES * 4 * demand.core * min(plan.slab_width, demand.dims)
-    in_a_pass = core + plan.workers * task + 8 * square
+    in_a_pass = core + (plan.workers + 1) * task + 8 * square
     in_a_step = _CORE_COPIES * core + plan.workers * max(slab, 3 * chunk) + 12 * square
     return held + max(in_a_pass, in_a_step + demand.step_bytes)
 

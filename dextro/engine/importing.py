@@ -27,7 +27,7 @@ class Part:
 
 
 def import_file(reader: Reader, folder: Location, runner: Runner) -> Contents:
-    label = f"Reading {reader.source.location.name}"
+    label, runner = f"Reading {reader.source.location.name}", runner.overlapping()
     if reader.sequential:
         parts = runner.call(label, partial(_spill_stream, label, reader, folder))
     else:

@@ -16,23 +16,29 @@ from dextro.store.reading import Store
 from dextro.store.tables import Table
 from dextro.units import format_size, parse_size
 
-_READING_THREADS = 8  # Each holds a block of text, so more would outgrow the default budget.
 
-
-def load(source: Input, folder: Location, workers: int | None, progress: Progress) -> Contents:
-    runner = Runner(workers or min(available_cores(), _READING_THREADS), progress)
+def load(
+    source: Input,
+    folder: Location,
+    memory: int | str | None,
+    workers: int | None,
+    progress: Progress,
+) -> Contents:
+    runner = Runner(workers or available_cores(), progress)
     if source.on_the_web:
         source = source.downloaded(folder / "download", runner)
     opened = source.open()
     if isinstance(opened, Contents):
         return opened
+    demand = Demand(opened.estimate, opened.dims)
+    plan = make_plan(demand, parse_size(memory or DEFAULT_MEMORY), runner.workers)
     needed, free = 4 * opened.estimate * opened.dims * opened.copies_rows, folder.free_bytes()
     if free is not None and free < needed:
         raise InputError(
             f"Reading {source.name} needs {format_size(needed)} of temporary space, and there is "
             f"{format_size(free)}. Set TMPDIR to a larger disk, or convert it to a store first."
         )
-    return importing.import_file(opened, folder / "rows", runner)
+    return importing.import_file(opened, folder / "rows", runner.with_workers(plan.workers))
 
 
 def search(

@@ -65,6 +65,10 @@ class Runner:
     def with_workers(self, workers: int) -> Self:
         return replace(self, workers=workers)
 
+    def overlapping(self) -> Self:
+        """With one more thread, to keep the cores busy while a task waits on the disk."""
+        return self.with_workers(self.workers + 1)
+
     def local(self) -> "Runner":
         return self
 

@@ -50,6 +50,8 @@ def _check(job: Job) -> None:
     origins = [lexicon.origin for lexicon in job.lexicons + job.antonyms]
     for written in job.output.locations():
         refuse_to_overlap(written, [*job.input.locations(), *origins, *job.also_reads])
+    if isinstance(source := job.input.origin, Source) and not job.input.on_the_web:
+        source.location.require()
     for step in job.steps:
         step.check()
         if step.needs_lexicon and not job.lexicons + job.antonyms:
@@ -127,7 +129,8 @@ class _Run:
                 self.summary.scores = job.judge(contents, result)
         self._summarize(contents, result)
         with self._timing("write"):
-            publish = output.write(replace(result, words=words), workspace.staging, self.runner)
+            result = replace(result, words=words)
+            publish = output.write(result, workspace.staging, self.runner.overlapping())
             self.confirm()
             publish(described | describe_result(self.summary, contents.provenance))
         return self.summary

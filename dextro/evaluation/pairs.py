@@ -124,7 +124,8 @@ def _pairs(source: Source) -> list[tuple[str, str, float]]:
     pairs = []
     for index, (line, cells) in enumerate(rows):
         cells = cells + [""] * (max(first, second, rating) + 1 - len(cells))
-        if index < start and not _is_faulty_rating(cells[rating]):
+        above = index == start - 1 and cells[second] and _is_faulty_rating(cells[rating])
+        if index < start and not above:
             continue
         if not cells[first] or not cells[second]:
             raise InputError(
@@ -152,8 +153,8 @@ def _is_header(cells: list[str]) -> bool:
 
 
 def _is_faulty_rating(cell: str) -> bool:
-    """A row above the first sound one is a title or a header, unless its rating is nearly one."""
-    return bool(re.match(r"(?i)\W*\d|nan$|inf|n/?a$|#", cell))
+    """Of the row just above the first sound one, which may equally be a header."""
+    return bool(re.search(r"(?i)^$|(^|\s)\W*\d|^(nan|inf|n/?a)$|^#", cell))
 
 
 def _columns(rows: list[Row], start: int, source: Source) -> tuple[int, int, int]:

@@ -1,6 +1,7 @@
 """Labelled texts from a `label,text` table, as token numbers."""
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
@@ -36,10 +37,12 @@ class Texts:
         index: dict[str, int] = {}
         tokens = np.zeros((len(texts), max_tokens), np.int32)
         for row, text in enumerate(texts):
-            found = _TOKEN.findall(text.lower())[:max_tokens]
+            found = _TOKEN.findall(unicodedata.normalize("NFC", text.lower()))[:max_tokens]
             tokens[row, : len(found)] = [
                 index.setdefault(word[:200], len(index) + 1) for word in found
             ]
+        if not index:
+            raise InputError(f"{source} has labels, but its column of texts is empty.")
         names, codes = np.unique(labels, return_inverse=True)
         return cls(list(index), tokens, codes, names.tolist())
 
@@ -71,7 +74,7 @@ def _labelled(rows: list[Row], source: Source) -> tuple[list[str], list[str]]:
                 f"{source}, line {line} should hold a label and a text. Name the columns label and "
                 "text in a header, and put quotes round a text that holds the delimiter."
             )
-    labels = [cells[label] for _, cells in rows]
+    labels = [unicodedata.normalize("NFC", cells[label]) for _, cells in rows]
     counts = Counter(labels)
     if len(rows) < _LEAST_TEXTS or len(counts) < 2:
         raise InputError(f"{source} needs at least {_LEAST_TEXTS} texts and two labels.")

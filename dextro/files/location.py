@@ -29,13 +29,16 @@ class Location(ABC):
     def on_the_web(self) -> bool:
         return False
 
+    def require(self) -> None:
+        if not self.exists():
+            raise InputError(f"{self} does not exist. Check the path.")
+
     def open_input(self) -> BinaryIO:
         """Open a file that the user named, blaming a failure on the input."""
         try:
             return self.open("rb")
-        except FileNotFoundError:
-            raise InputError(f"{self} does not exist. Check the path.") from None
         except OSError as error:
+            self.require()
             raise InputError(f"{self} cannot be read: {error.strerror or error}.") from None
 
     @abstractmethod
@@ -169,6 +172,8 @@ class LocalPath(Location):
 
     def move(self, target: Location) -> None:
         assert isinstance(target, LocalPath)
+        if target.is_file():  # A private output stays private.
+            shutil.copymode(target.path, self.path)
         os.replace(self.path, target.path)
         LocalPath(target.path.parent).sync()
 

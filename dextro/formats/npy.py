@@ -108,7 +108,7 @@ def _read_words(source: Source) -> pl.Series:
                         raise InputError(f"{source} {describe_foreign(data) or 'is not UTF-8.'}")
                     data = data.removeprefix(codecs.BOM_UTF8)
                 text = data.decode("utf-8", "backslashreplace")
-                lines = pl.Series([text]).str.split("\n").explode().str.strip_suffix("\r")
+                lines = pl.Series([text]).str.split("\n").explode().str.strip_chars(" \t\r")
                 parts.append(lines.filter(lines != ""))
         except LongLineError:
             raise InputError(f"{source} has a word of over {MAX_WORD_BYTES:,} bytes.") from None
@@ -118,7 +118,7 @@ def _read_words(source: Source) -> pl.Series:
 @dataclass(frozen=True)
 class NpyEncoder(Encoder):
     def check(self, words: pl.Series) -> None:
-        refuse_words(words, r"^$|[\r\n]", "A word list")
+        refuse_words(words, r"^$|[\r\n]|^[ \t]|[ \t]$", "A word list")
 
     def header(self, words: pl.Series, dims: int) -> bytes:
         buffer = io.BytesIO()

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -160,11 +161,13 @@ def _read_table(
     data: bytes, schema: dict[str, type[pl.DataType]], separator: str
 ) -> pl.DataFrame | None:
     # polars looks for a BOM or a compressed stream at the start, and a word can look like either.
-    shield = separator.join("0" * len(schema)).encode() + b"\n"
+    shielded = data[:1] in b"\xef\x1fx("
+    if shielded:
+        data = separator.join("0" * len(schema)).encode() + b"\n" + data
     try:
         return pl.read_csv(
-            shield + data, has_header=False, separator=separator, quote_char=None, schema=schema
-        )[1:]
+            data, has_header=False, separator=separator, quote_char=None, schema=schema
+        )[int(shielded) :]
     except pl.exceptions.PolarsError:
         return None
 
@@ -224,6 +227,17 @@ def _shown(field: bytes) -> str:
     return quoted(field.decode("utf-8", "replace"))
 
 
+class _Parts(io.RawIOBase):
+    """Keeps what is written without copying it."""
+
+    def __init__(self) -> None:
+        self.parts: list[bytes] = []
+
+    def write(self, data: Any) -> int:
+        self.parts.append(bytes(data))
+        return len(data)
+
+
 @dataclass(frozen=True)
 class TextEncoder(Encoder):
     with_header: bool
@@ -247,13 +261,13 @@ class TextEncoder(Encoder):
             return word2vec_header(words, dims)
         return codecs.BOM_UTF8 if words[0].startswith("\ufeff") else b""  # Readers drop one.
 
-    def encode(self, words: pl.Series, rows: np.ndarray) -> memoryview:
-        buffer = io.BytesIO()
+    def encode(self, words: pl.Series, rows: np.ndarray) -> bytes:
+        sink = _Parts()
         pl.from_numpy(rows, orient="row").insert_column(0, words).write_csv(
-            buffer,
+            sink,  # type: ignore[call-overload]
             separator=" ",
             include_header=False,
             quote_style="never",
             float_precision=self.decimals,
         )
-        return buffer.getbuffer()
+        return b"".join(sink.parts)

@@ -16,6 +16,9 @@ def read_lines(source: Source, groups: bool) -> Edges:
     builder = EdgeBuilder()
     for _, text in text_blocks(source):
         lines = pl.Series([text.replace("\t", " ")]).str.split("\n").explode()
+        # A no-break or ideographic space may be part of a word, but not as a line's only blank.
+        alone = ~lines.str.contains(" ", literal=True)
+        lines = lines.scatter(alone.arg_true(), lines.filter(alone).str.replace_all(r"\s", " "))
         # `# a note` is a comment, but `#tag` is a word.
         add_lines(
             builder, lines.filter(~lines.str.starts_with("# ")).str.split(" "), groups, source

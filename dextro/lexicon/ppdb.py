@@ -17,16 +17,17 @@ def read_ppdb(source: Source, antonyms: bool = False, min_score: float | None = 
     for first, text in text_blocks(source):
         lines = pl.Series([text]).str.split("\n").explode().str.strip_chars()
         fields = lines.str.split(" ||| ")
-        malformed = (fields.list.len() < 4) & (lines != "")
+        tag, head, tail, features, label = (
+            fields.list.get(index, null_on_oob=True).str.strip_chars() for index in (0, 1, 2, 3, 5)
+        )
+        sound = tag.str.contains(r"^\[\S+\]$") & features.str.contains("=").fill_null(False)
+        malformed = ~sound & (lines != "")
         if malformed.any():
             raise InputError(
                 f"{source}, line {first + malformed.arg_true()[0]} is not a PPDB rule: "
                 "[tag] ||| phrase ||| paraphrase ||| features."
             )
-        head, tail, features, label = (
-            fields.list.get(index, null_on_oob=True).str.strip_chars() for index in (1, 2, 3, 5)
-        )
-        keep = (label.eq_missing("Exclusion") == antonyms) & (lines != "")
+        keep = sound & (label.str.starts_with("Exclusion").fill_null(False) == antonyms)
         keep &= ~head.str.contains(r"\[\S+,\d\]")  # A syntactic rule has slots, not words.
         if min_score is not None:
             score = features.str.extract(r"PPDB2\.0Score=(\S+)").cast(pl.Float64, strict=False)

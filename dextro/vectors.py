@@ -95,6 +95,13 @@ class Vectors:
         return self.contents.provenance
 
     @property
+    def fitted_by(self) -> str:
+        """The steps on record, briefly; empty if there are none."""
+        from dextro.steps.recipes import describe
+
+        return describe(self.provenance.get("result", {}).get("steps", []))
+
+    @property
     def array(self) -> Any:
         """The rows as a Dask array, each chunk checked as it is read."""
         import dask.array
@@ -240,8 +247,7 @@ class Vectors:
         rows = [
             [w, *map("{:.4f}".format, row)] for w, row in zip(self.vocabulary[:5], top, strict=True)
         ]
-        steps = ", ".join(self.provenance.get("result", {}).get("steps", ()))
-        caption = repr(self)[1:-1] + (f", fitted by {steps}" if steps else "")
+        caption = repr(self)[1:-1] + (f", fitted by {self.fitted_by}" if self.fitted_by else "")
         return html_table(caption, [["word", *map(str, range(top.shape[1]))], *rows])
 
 

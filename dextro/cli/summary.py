@@ -27,7 +27,9 @@ def show(terminal: Terminal, result: "Vectors") -> None:
 
 
 def details(summary: "Summary") -> list[tuple[str, str]]:
-    lines = [("steps", describe_steps(summary.steps))] if summary.steps else []
+    from dextro.steps.recipes import describe
+
+    lines = [("steps", describe(summary.steps))] if summary.steps else []
     lines += [("lexicon", str(coverage)) for coverage in summary.coverage]
     if summary.core:
         lines.append(("core", f"{summary.core:,} words have a link"))
@@ -43,10 +45,3 @@ def details(summary: "Summary") -> list[tuple[str, str]]:
             (name, f"{before}{score['after']:.3f} on {score['pairs']} of {score['total']} pairs")
         )
     return lines
-
-
-def describe_steps(steps: list[str]) -> str:
-    """Rounds are shown once, with their number."""
-    period = next(n for n in range(1, len(steps) + 1) if steps[:n] * (len(steps) // n) == steps)
-    rounds = len(steps) // period
-    return ",".join(steps[:period]) + (f" x {rounds}" if rounds > 1 else "")

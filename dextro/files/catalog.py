@@ -59,7 +59,7 @@ CATALOG: dict[str, Entry] = {
     "men": Entry(
         "https://staff.fnwi.uva.nl/e.bruni/resources/MEN.tar.gz",
         "sha1:3c4af1b7009c1ad75e03562f7f7bc5f51ff3a31a",
-        "MEN_dataset_natural_form_full",
+        "MEN_dataset_lemma_form_full",
     ),
     "simlex": Entry(
         "https://fh295.github.io/SimLex-999.zip",

@@ -132,7 +132,7 @@ def _coverage(vocabulary: pl.Series, lexicon: Lexicon, rows: np.ndarray, usable:
     matched = np.flatnonzero(used & (rows >= 0))
     if not len(lexicon):
         raise InputError(
-            f"{lexicon.name} holds no links. Each line needs a word and its neighbours, or two filled columns."
+            f"{lexicon.name} holds no links. Each line needs a word and at least one neighbour."
         )
     if not len(usable):
         problem = "no link between two words of" if len(matched) else "no word in common with"

@@ -12,7 +12,7 @@ from dextro.evaluation.pairs import as_pair_sets
 from dextro.evaluation.similarity import MEANS, evaluate
 from dextro.files.location import PathLike, locate, refuse_to_replace
 from dextro.lexicon.lexicon import as_lexicons
-from dextro.lexicon.links import match
+from dextro.lexicon.links import Coverage, match
 from dextro.progress import Progress, silent
 from dextro.report import movement
 from dextro.report.figures import Plot, panels
@@ -55,12 +55,12 @@ def write_report(
             raise
         evaluation, unscored = None, str(error)  # The default set is English, and these may not be.
     has_means = evaluation is not None and set(MEANS) <= set(evaluation.sets)
-    coverage = [
-        (name, one)
-        for name, fitted in embeddings.items()
-        for one in fitted.provenance.get("result", {}).get("coverage", ())
-    ]
-    coverage += [("given", one.to_dict()) for one in match(first.vocabulary, lexicons).coverage]
+    coverage: dict[Coverage, list[str]] = {
+        one: [] for one in match(first.vocabulary, lexicons).coverage
+    }
+    for name, fitted in embeddings.items():
+        for record in fitted.provenance.get("result", {}).get("coverage", ()):
+            coverage.setdefault(Coverage(**record), []).append(name)
     template = Path(__file__).with_name("page.html").read_text("utf-8")
     page = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(
         template

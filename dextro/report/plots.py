@@ -37,8 +37,9 @@ def plot_retro_path(
         axes.scatter(*points.T, s=60, c=colours, zorder=3)
         arrow = {"arrowstyle": "-|>", "color": GREY, "shrinkA": 5, "shrinkB": 5}
         for head, tails in edges.items():
-            for tail in set(tails) - {head}:
-                axes.annotate("", points[tail], points[head], arrowprops=arrow)
+            for tail in tails:
+                if np.linalg.norm(points[tail] - points[head]) > 0.1 * np.ptp(start, axis=0).max():
+                    axes.annotate("", points[tail], points[head], arrowprops=arrow)
         axes.set(title=title + (f": iteration {index}" if index else ""), aspect="equal")
         axes.margins(0.18)
     for axes, index in zip(grid, moments.values(), strict=True):
@@ -74,7 +75,7 @@ def draw_neighbors(
     else:
         points = np.pad(rows, ((0, 0), (0, 1)))[:, :2]
     colours = ["black"] + [COLOURS[word not in familiar] for word in words[1:]]
-    axes.scatter(*points.T, s=[70] + [10] * (len(words) - 1), c=colours)
+    axes.scatter(*points.T, s=[90] + [12] * (len(words) - 1), c=colours, alpha=0.3, linewidths=0)
     axes.set_title(title, parse_math=False)
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set(visible=True, color="#d0d4da")

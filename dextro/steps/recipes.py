@@ -26,10 +26,10 @@ STEPS: dict[str, type[Step]] = {
 # Their constants were chosen on the dev splits of MEN and SimVerb.
 PRESETS: dict[str, tuple[Step, ...]] = {
     "balanced": (
-        Edge(power=0.75),
-        Contrast(pull=0.8, push=0.2, sweeps=2, temper=0.25, support=0.2, loose=8),
+        Edge(power=0.75, stretch=0.15),
+        Contrast(pull=1.2, push=0.3, temper=0.25, support=0.3, loose=8),
     ),
-    "general": (Edge(power=0.5, stretch=0), Learn(share=0.6)),
+    "general": (Edge(power=0.5, stretch=0), Learn(1000, share=0.6, rate=0.005, decay=0.5)),
     "similarity": (
         Edge(power=0.75, stretch=0),
         Learn(share=0.3),
@@ -59,6 +59,16 @@ def resolve(
     if not 1 <= rounds * sum(getattr(step, "times", 1) for step in parsed) <= MAX_STAGES:
         raise InputError(f"The steps times the rounds must come to between 1 and {MAX_STAGES:,}.")
     return tuple(parsed) * rounds
+
+
+def describe(steps: list[str]) -> str:
+    """Briefly: a preset by its name, and rounds once, with their number."""
+    if not steps:
+        return ""
+    period = next(n for n in range(1, len(steps) + 1) if steps[:n] * (len(steps) // n) == steps)
+    names = {tuple(map(str, preset)): name for name, preset in PRESETS.items()}
+    text, rounds = names.get(tuple(steps[:period]), ",".join(steps[:period])), len(steps) // period
+    return f"{text} x {rounds}" if rounds > 1 else text
 
 
 def _parse(given: str | Step | Mapping[str, Any]) -> list[Step]:

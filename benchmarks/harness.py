@@ -41,16 +41,19 @@ def measure(command):
 
 
 def compare(commands, repeat, inputs=(), scratch=None):
-    """Each command's median time and highest peak. They take turns, with inputs in the cache."""
+    """Each command's best time and highest peak, with its inputs in the page cache.
+
+    A command's runs follow one another: on a virtual machine, memory is slow on first use.
+    """
     runs = {name: [] for name in commands}
-    for _ in range(repeat):
-        for name, command in commands.items():
+    for name, command in commands.items():
+        for _ in range(repeat):
             warm(inputs)
             if scratch:
                 empty(scratch)
             runs[name].append(measure(command))
     return {
-        name: Measure(sorted(found)[(repeat - 1) // 2].seconds, max(one.mib for one in found))
+        name: Measure(min(found).seconds, max(one.mib for one in found))
         for name, found in runs.items()
     }
 

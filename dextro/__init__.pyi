@@ -12,6 +12,7 @@ from .evaluation.classification import classify as classify
 from .evaluation.similarity import evaluate as evaluate
 from .evaluation.tuning import tune as tune
 from .lexicon.lexicon import Lexicon as Lexicon
+from .opening import open as open
 from .report.page import write_report as write_report
 from .report.plots import plot_depth as plot_depth
 from .report.plots import plot_neighbors as plot_neighbors
@@ -31,5 +32,4 @@ from .steps.shrink import Shrink as Shrink
 from .steps.whiten import Whiten as Whiten
 from .transformer import ExtrofitTransformer as ExtrofitTransformer
 from .vectors import Vectors as Vectors
-from .vectors import open as open
 from .version import __version__ as __version__

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypedDict, Unpack
 
-from dextro import vectors as opening
+from dextro import opening
 from dextro.engine.inputs import Input
 from dextro.engine.job import Job, Resources
-from dextro.engine.outputs import make_output
+from dextro.engine.outputs import TEXT_FORMATS, format_of, make_output
 from dextro.engine.running import run
 from dextro.errors import InputError
 from dextro.evaluation.gate import Gate
@@ -105,11 +105,11 @@ def apply(
 def retrofit(
     vectors: Any, lexicon: Any, output: PathLike, sweeps: int = 10, **options: Unpack[Options]
 ) -> Vectors:
-    """As Faruqui's script writes it: GloVe text to four decimals, not normalised at the end."""
-    usual: Options = {"format": "glove", "decimals": 4}
-    return fit(
-        vectors, lexicon, Retrofit(sweeps, normalize=False), output=output, **usual | options
-    )
+    """As Faruqui's script writes it: not normalised at the end, and as text to four decimals."""
+    format = format_of(locate(output)) or "glove"
+    usual: Options = {"format": format, "decimals": 4 if format in TEXT_FORMATS else None}
+    step = Retrofit(sweeps, normalize=False)
+    return fit(vectors, lexicon, step, output=output, **usual | options)
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,9 @@ import polars as pl
 from dextro import vocabulary
 from dextro.display import html_table
 from dextro.errors import InputError, UnknownWordError, quoted
-from dextro.files import catalog
 from dextro.files.location import PathLike
-from dextro.files.streams import Source
 from dextro.files.temporary import TemporaryFolder
 from dextro.kernels.rows import chunk_height, normalize, ranges
-from dextro.progress import Progress, silent
 from dextro.store.contents import Contents
 from dextro.store.reading import Store
 
@@ -146,7 +143,12 @@ class Vectors:
     def __getitem__(self, words: str | Sequence[str]) -> np.ndarray:
         """One word's row, or a matrix for a list of words. Spelling must be exact."""
         if isinstance(words, str):
-            return self[[words]][0]
+            row = self.vocabulary.index_of(words)  # Much quicker than a join, for one word.
+            return (
+                self[[words]][0]
+                if row is None
+                else self.contents.table.read(row, row + 1)[0].copy()
+            )
         return self.contents.table.take(self._rows(words, exact=True))
 
     def find(self, words: Iterable[str], exact: bool = False) -> np.ndarray:
@@ -253,65 +255,3 @@ class Vectors:
 
 def _read_block(table: Any, _holds: object, block_info: Any = None) -> np.ndarray:
     return table.read(*block_info[None]["array-location"][0])
-
-
-def in_memory(given: Any) -> Vectors | None:
-    """Vectors from a Python object, or None for a path, a URL or a name."""
-    if isinstance(given, Vectors):
-        return given
-    if hasattr(given, "index_to_key"):
-        return Vectors.from_gensim(given)
-    if hasattr(given, "iloc"):
-        return Vectors.from_pandas(given)
-    if isinstance(given, tuple) and len(given) == 2:
-        return (Vectors.from_dask if hasattr(given[1], "dask") else Vectors.from_numpy)(*given)
-    if hasattr(given, "shape"):
-        raise InputError("An array needs its words: pass (words, array).")
-    return None
-
-
-def open(
-    source: Any,
-    *,
-    member: str | None = None,
-    limit: int | None = None,
-    ignore_header: bool = False,
-    memory: int | str | None = None,
-    workers: int | None = None,
-    progress: Progress = silent,
-) -> Vectors:
-    """Open a store, a file of any format, a URL or a named set; or wrap a Python object.
-
-    A store opens at once. A file is first parsed into a temporary folder.
-    """
-    if (ready := in_memory(source)) is not None and limit is None:
-        return ready
-    origin: Contents | Source
-    if ready:
-        origin, name = ready.contents, ready.name
-    else:
-        origin = catalog.find(source, member, progress)
-        location = origin.location
-        name = source if catalog.is_name(source) else location.name
-        if limit is None and not location.on_the_web and location.is_folder():
-            return Vectors.of(Store.open(location).contents(), name)
-
-    from dextro.engine.inputs import Input
-    from dextro.engine.queries import load
-
-    folder = TemporaryFolder()
-    contents = load(Input(origin, limit, ignore_header), folder.location, memory, workers, progress)
-    return Vectors.of(contents, name, (folder, ready))
-
-
-def open_all(sources: Any, progress: Progress = silent) -> dict[str, Vectors]:
-    """Several embeddings by distinct names: from one, a list, or a dict that names them."""
-    if isinstance(sources, dict):
-        return {str(name): open(one, progress=progress) for name, one in sources.items()}
-    given = sources if isinstance(sources, list) else [sources]
-    opened = [open(one, progress=progress) for one in given]
-    names = [one.name for one in opened]
-    return {
-        name if names.count(name) == 1 else f"{name} ({index})": one
-        for index, (name, one) in enumerate(zip(names, opened, strict=True), 1)
-    }

@@ -57,10 +57,8 @@ def test_names_just_work_and_download_once(cli, server, monkeypatch):
         Path(folder).mkdir(parents=True)
     put("glove/glove.42B.300d.txt", VECTORS)
     put("simlex/SimLex-999/SimLex-999.txt", PAIRS), put("simlex/SimLex-999/README.txt", "About")
-    (
-        put("men/MEN/MEN_dataset_lemma_form_full", PAIRS)
-    put("men/MEN/MEN_dataset_natural_form_full", ""),
-    )
+    put("men/MEN/MEN_dataset_lemma_form_full", PAIRS)
+    put("men/MEN/MEN_dataset_natural_form_full", "")
     write_wordnet(Path("wn/WordNet-3.0/dict"))
     for name, folder in {
         "glove.42B.300d": "glove",

@@ -28,6 +28,7 @@ AB_AC = {("a", "b"), ("a", "c")}
         ("l.txt", "a\xa0b\na\u3000c\n"),
         ("l.txt", "a\tb c\n"),
         ("l.txt", "a, b, c\n"),
+        ("l.txt", "a b synonym\na c hypernym\n"),
         ("l.txt", "a b 0.5\na c 1\n"),
         ("l.txt", "Word\tSynonym\na\tb\na\tc\n"),
         ("l.txt.gz", gzip.compress(b"a b c\n")),
@@ -45,6 +46,19 @@ AB_AC = {("a", "b"), ("a", "c")}
 )
 def test_files_as_people_save_them(name, data):
     assert links_of(Lexicon.read(put(name, data))) == AB_AC
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "count"),
+    [
+        ("l.txt", "1,000 2,000\n, ;\n3,000 4,000\n", 3),
+        ("l.csv", "up,down,1\nhead,tail,2\nin,out,1\n", 3),
+        ("l.csv", "left,right,antonym\nup,down,antonym\n", 2),
+        ("l.csv", "up,down\nfirst,second\n", 2),
+    ],
+)
+def test_links_that_look_like_layout_are_links(name, data, count):
+    assert len(Lexicon.read(put(name, data))) == count
 
 
 def test_odd_words_are_ordinary():

@@ -13,7 +13,13 @@ def command(
     terminal: Terminal,
     vectors: Annotated[str, Option("--input", "-i", metavar="PATH", help=shared.VECTORS_HELP)],
     output: Annotated[
-        str, Option("--output", "-o", metavar="PATH", help="Text, whatever its name.")
+        str,
+        Option(
+            "--output",
+            "-o",
+            metavar="PATH",
+            help="GloVe text, unless the suffix names another format.",
+        ),
     ],
     lexicons: shared.Lexicons = None,
     sweeps: Annotated[int, Option("--numiter", "-n", metavar="N", help="Sweeps.")] = 10,

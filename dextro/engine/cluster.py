@@ -43,6 +43,10 @@ class ClusterRunner(Runner):
     def with_workers(self, workers: int) -> "ClusterRunner":
         return self
 
+    @property
+    def lookahead(self) -> int:
+        return 6 * self.workers  # A placement may have to queue behind its worker's next product.
+
     def local(self) -> Runner:
         return Runner(min(available_cores(), 2), self.progress)
 

@@ -1,12 +1,14 @@
 """Write a table as one file: chunks are encoded in parallel, and placed in order."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import accumulate, pairwise
 
 import numpy as np
 import polars as pl
 
+from dextro import vocabulary
 from dextro.engine.fingerprints import Running, of_output
 from dextro.engine.runner import Runner
 from dextro.files.location import Location, RemotePath
@@ -15,6 +17,8 @@ from dextro.formats.base import Encoder
 from dextro.kernels.rows import chunk_height, ranges
 from dextro.store.contents import Contents
 from dextro.store.tables import Table
+
+Words = Callable[[], pl.Series]
 
 
 def export(
@@ -26,7 +30,11 @@ def export(
     runner: Runner,
 ) -> Running:
     table, words = contents.table, contents.words
-    chunks = [(a, b, words[a:b]) for a, b in ranges(len(words), chunk_height(table.shape[1]))]
+    spans = ranges(len(words), chunk_height(table.shape[1]))
+    slices: list[Words] = [words[start:stop].clone for start, stop in spans]
+    if runner.remote:
+        slices = _through_storage(slices, file.sibling("vocabulary"))
+    chunks = [(*span, part) for span, part in zip(spans, slices, strict=True)]
     if encoder is None:
         written = runner.call(label, partial(_write_parquet, label, table, chunks, file))
     else:
@@ -43,6 +51,18 @@ def export(
     return written
 
 
+def _through_storage(slices: list[Words], place: Location) -> list[Words]:
+    """Keeps the vocabulary out of the graph, which passes through the scheduler."""
+    blobs = [vocabulary.to_parquet(words()) for words in slices]
+    place.write(blobs)
+    offsets = pairwise(accumulate(map(len, blobs), initial=0))
+    return [partial(_read_words, place, start, stop) for start, stop in offsets]
+
+
+def _read_words(place: Location, start: int, stop: int) -> pl.Series:
+    return vocabulary.from_parquet(place.read(start, stop))
+
+
 def _encode(
     table: Table,
     encoder: Encoder,
@@ -50,9 +70,9 @@ def _encode(
     compression: str | None,
     start: int,
     stop: int,
-    words: pl.Series,
+    words: Words,
 ) -> bytes | memoryview:
-    data = encoder.encode(words, table.read(start, stop))
+    data = encoder.encode(words(), table.read(start, stop))
     if start == 0:
         data = header + data
     return compress(data, compression) if compression else data
@@ -71,7 +91,7 @@ def _place(file: Location, data: bytes | memoryview, written: Running) -> Runnin
 
 
 def _write_part(
-    encode: partial[bytes | memoryview], file: Location, start: int, stop: int, words: pl.Series
+    encode: partial[bytes | memoryview], file: Location, start: int, stop: int, words: Words
 ) -> Location:
     part = file.sibling(f"part{start}")
     part.write([encode(start, stop, words)])
@@ -90,7 +110,7 @@ def _join(parts: list[Location], file: Location, runner: Runner) -> Running:
 def _write_parquet(
     label: str,
     table: Table,
-    chunks: list[tuple[int, int, pl.Series]],
+    chunks: list[tuple[int, int, Words]],
     file: Location,
     runner: Runner,
 ) -> Running:
@@ -99,7 +119,7 @@ def _write_parquet(
     def blocks() -> Iterator[tuple[pl.Series, np.ndarray]]:
         reads = runner.stream(partial(table.read, start, stop) for start, stop, _ in chunks)
         for done, ((_, _, words), rows) in enumerate(zip(chunks, reads, strict=True), 1):
-            yield words, rows
+            yield words(), rows
             runner.progress(label, done, len(chunks))
 
     write_parquet(file, blocks(), table.shape[1])

@@ -16,7 +16,7 @@ from dextro.kernels.rows import chunk_height, ranges
 from dextro.store.contents import Contents
 from dextro.store.tables import Segment, SegmentTable, Selection, Table
 
-_PIECES_PER_TASK = 4
+_PIECES_PER_TASK = 8
 
 
 @dataclass(frozen=True)

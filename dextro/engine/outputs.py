@@ -31,6 +31,7 @@ FORMATS = {
     "parquet": "parquet",
     "npy": "npy",
 }
+TEXT_FORMATS = ("glove", "word2vec")
 _MAX_DIMS_FOR_MOMENTS = 1024  # Beyond this they would cost a conversion more than all else.
 Publish = Callable[[dict[str, Any]], None]
 """Makes the written result visible, with its provenance."""
@@ -182,6 +183,10 @@ class FileOutput(Output):
         return publish
 
 
+def format_of(target: Location) -> str | None:
+    return FORMATS.get(split_compression(target.name)[0].rpartition(".")[2])
+
+
 def make_output(
     target: Location,
     format: str | None,
@@ -189,8 +194,7 @@ def make_output(
     replace_spaces: str | None,
     keep_moments: bool,
 ) -> Output:
-    name, compression = split_compression(target.name)
-    format = format or FORMATS.get(name.rpartition(".")[2])
+    format, compression = format or format_of(target), split_compression(target.name)[1]
     if format not in FORMATS.values():
         raise InputError(
             f"{target} does not say which format to write. End it in .{', .'.join(FORMATS)}; "
@@ -198,9 +202,9 @@ def make_output(
         )
     if target.on_the_web:
         raise InputError(f"{target} is a web address, which cannot be written to.")
-    if compression and format not in ("glove", "word2vec", "binary"):
+    if compression and format not in (*TEXT_FORMATS, "binary"):
         raise InputError(f"{target}: only .txt, .vec and .bin can be compressed.")
-    if decimals is not None and (format not in ("glove", "word2vec") or not 0 <= decimals <= 45):
+    if decimals is not None and (format not in TEXT_FORMATS or not 0 <= decimals <= 45):
         raise InputError("--decimals takes 0 to 45, and applies only to .txt and .vec output.")
     settings = {"format": format, "decimals": decimals, "replace_spaces": replace_spaces}
     if format == "store":

@@ -17,13 +17,13 @@ from dextro.store.reading import Store
 from dextro.store.tables import Segment, SegmentTable, Table
 from dextro.store.writing import StoreWriter
 
-_CHUNKS_PER_TASK = 4
-_CHUNKS_PER_SEARCH = 16
 _QUERIES_PER_PASS = 4096
 
 
-def _spans(table: Table, chunks: int = _CHUNKS_PER_TASK) -> list[tuple[int, int]]:
-    return ranges(table.shape[0], chunks * chunk_height(table.shape[1]))
+def _spans(table: Table, tasks: int = 48) -> list[tuple[int, int]]:
+    """Runs of 2 to 16 chunks, for about the given number of tasks."""
+    height = chunk_height(table.shape[1])
+    return ranges(table.shape[0], height * min(max(table.shape[0] // (height * tasks), 2), 16))
 
 
 def _chunks(table: Table, start: int, stop: int) -> list[tuple[int, int]]:
@@ -54,7 +54,7 @@ def _scan(table: Table, writer: StoreWriter | None, moments: bool, start: int, s
     def one(first: int, last: int) -> Tally:
         rows = table.read(first, last)
         checksums = (writer.write_chunk(first, rows),) if writer else ()
-        return Tally(Moments.of(normalize(rows)) if moments else None, checksums)
+        return Tally(Moments.of(normalize(rows), consume=True) if moments else None, checksums)
 
     return reduce(add, (one(*chunk) for chunk in _chunks(table, start, stop)))
 
@@ -74,7 +74,7 @@ def _outer_moments(view: View, folder: Location, start: int, stop: int) -> Tally
     for first, last in _chunks(view, start, stop):
         rows, next_weights = view.read_mapped(first, last)
         rows[view.core_rows[slice(*view.core_between(first, last))] - first] = 0
-        moments += Moments.of(rows)
+        moments += Moments.of(rows, consume=True)
         if next_weights is not None:
             weights.append(next_weights)
     if not weights:
@@ -87,8 +87,7 @@ def nearest(label: str, table: Table, queries: Queries, runner: Runner) -> Neare
     """Each query's exact nearest rows, by cosine."""
     batches, found = ranges(len(queries.vectors), _QUERIES_PER_PASS), []
     # A long task gains from what it has found so far, but every worker needs some.
-    share = len(_spans(table, 1)) // (4 * runner.workers)
-    spans = _spans(table, min(max(share, 1), _CHUNKS_PER_SEARCH))
+    spans = _spans(table, 4 * runner.workers)
     for done, (start, stop) in enumerate(batches, 1):
         batch = replace(
             queries, vectors=queries.vectors[start:stop], own_rows=queries.own_rows[start:stop]
@@ -110,5 +109,5 @@ def _nearest(table: Table, queries: Queries, start: int, stop: int) -> Nearest:
 
 def faults(store: Store, runner: Runner) -> list[str]:
     """Everything in a store that is missing, cut or corrupt."""
-    spans = ranges(store.shape[0], _CHUNKS_PER_TASK * store.manifest.height)
+    spans = _spans(store)
     return store.file_faults() + runner.sum("Verifying", store.chunk_faults, spans)

@@ -37,6 +37,14 @@ class TaskGraph:
         self.tasks[key] = Task(key, _call, function, *args)
         return self.tasks[key].ref()
 
+    def share(self, value: Any) -> Any:
+        """Send a value to each worker once, however many tasks use it."""
+        from dask.task_spec import DataNode
+
+        key = (f"dextro-shared-{self.run}", len(self.tasks))
+        self.tasks[key] = DataNode(key, value)
+        return self.tasks[key].ref()
+
     def add_milestone(self, name: str, function: Callable[..., Any], *args: Any) -> Any:
         reference = self.add(name, function, *args)
         self.milestones.append(reference.key)
@@ -65,6 +73,11 @@ class Runner:
     def with_workers(self, workers: int) -> Self:
         return replace(self, workers=workers)
 
+    @property
+    def lookahead(self) -> int:
+        """How many products of a chain may wait for their turn."""
+        return self.workers + 1
+
     def overlapping(self) -> Self:
         """With one more thread, to keep the cores busy while a task waits on the disk."""
         return self.with_workers(self.workers + 1)
@@ -77,13 +90,15 @@ class Runner:
     ) -> list[T]:
         """`function(*item)` for each item. An empty label reports no progress."""
         graph = TaskGraph()
-        results = [graph.add_milestone("map", function, *item) for item in items]
+        shared = graph.share(function)
+        results = [graph.add_milestone("map", shared, *item) for item in items]
         return self.execute(label, graph, [result.key for result in results]) if items else []
 
     def sum(self, label: str, function: Callable[..., T], items: Sequence[tuple[Any, ...]]) -> T:
         """The results added in a fixed tree, so that rounding is the same on any scheduler."""
         graph = TaskGraph()
-        level = [graph.add_milestone("part", function, *item) for item in items]
+        shared = graph.share(function)
+        level = [graph.add_milestone("part", shared, *item) for item in items]
         while len(level) > 1:
             level = [graph.add("sum", _sum, *level[a:b]) for a, b in ranges(len(level), _FAN_IN)]
         return self.execute(label, graph, [level[0].key])[0]
@@ -98,10 +113,11 @@ class Runner:
     ) -> T:
         """Produce in parallel, and fold in order: `state = place(produce(*item), state)`."""
         graph, states = TaskGraph(), [first]
+        shared = graph.share(produce)
         for index, item in enumerate(items):
             # Waiting on an earlier placement bounds how many products are held at once.
-            wait_for = states[max(0, index - 2 * self.workers + 1)]
-            product = graph.add("produce", _after, produce, item, wait_for)
+            wait_for = states[max(0, index - self.lookahead)]
+            product = graph.add("produce", _after, shared, item, wait_for)
             states.append(graph.add_milestone("place", place, product, states[-1]))
         return self.execute(label, graph, graph.milestones[-1:])[0]
 

@@ -11,8 +11,8 @@ from dextro.errors import InputError, require
 from dextro.evaluation.texts import Texts
 from dextro.files.location import PathLike
 from dextro.kernels.rows import nonzero_rows, normalize
+from dextro.opening import open_all
 from dextro.progress import Progress, silent
-from dextro.vectors import open_all
 
 MODES = ("frozen", "trainable")
 _VALUE_SCALE = 0.4  # Every embedding's values get this root mean square, about raw GloVe's.

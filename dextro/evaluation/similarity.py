@@ -11,8 +11,9 @@ from dextro.display import html_table, text_table
 from dextro.errors import InputError
 from dextro.evaluation.pairs import PairSet, as_pair_sets
 from dextro.kernels.ranks import centred_ranks, correlation, resamples, spearman
+from dextro.opening import open_all
 from dextro.progress import Progress, silent
-from dextro.vectors import Vectors, open_all
+from dextro.vectors import Vectors
 
 MEANS = {"gen": ("men", "ws353"), "spec": ("simlex", "simverb")}
 SPLITS = ("both", "one", "neither")

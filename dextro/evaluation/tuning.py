@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dextro import vectors as opening
+from dextro import opening
 from dextro.engine.blas import one_blas_thread
 from dextro.engine.budget import DEFAULT_MEMORY, available_cores
 from dextro.engine.rehearsal import Rehearsal
@@ -22,6 +22,7 @@ from dextro.progress import Progress, silent
 from dextro.steps import recipes
 from dextro.steps.base import Step
 from dextro.units import parse_size
+from dextro.vectors import Vectors
 
 Recipe = tuple[Step, ...]
 _MOVES = recipes.resolve("whiten,extro,edge,retro:1,contrast:pull=0.5:push=0.15:temper=0.25")
@@ -85,7 +86,7 @@ def tune(
 
     def attempt(steps: Recipe) -> Trial:
         if steps not in trials:
-            result = opening.Vectors.of(rehearsal.result(steps))
+            result = Vectors.of(rehearsal.result(steps))
             scores = (evaluate(result, sets, bootstrap=0) for sets in (dev, held_out))
             values = (
                 {one.name: found[one.name] for one in sets}

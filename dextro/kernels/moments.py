@@ -16,13 +16,14 @@ class Moments:
     gram: np.ndarray  # (d, d)
 
     @classmethod
-    def of(cls, rows: np.ndarray) -> "Moments":
+    def of(cls, rows: np.ndarray, consume: bool = False) -> "Moments":
+        """With `consume`, the rows are overwritten rather than copied."""
         alive = nonzero_rows(rows)
         count, ones = int(alive.sum()), np.ones(len(rows), rows.dtype)
         # The products are taken about the block's own mean. Otherwise float32 rounding would
         # give a constant column a variance, and drown the real ones under a large mean.
         centre = ones @ rows / max(count, 1)
-        centred = rows - centre
+        centred = np.subtract(rows, centre, out=rows if consume else None)
         centred[~alive] = 0
         drift, centre = (ones @ centred).astype(np.float64), centre.astype(np.float64)
         total = drift + count * centre

@@ -13,7 +13,7 @@ from dextro.display import html_table
 from dextro.errors import InputError
 from dextro.files import catalog
 from dextro.files.location import Location, PathLike, locate, refuse_to_replace
-from dextro.lexicon import files, lines, tables
+from dextro.lexicon import files, frames, lines
 from dextro.lexicon.edges import Edges
 from dextro.lexicon.ppdb import read_ppdb
 from dextro.lexicon.wordnet import read_wordnet
@@ -91,7 +91,7 @@ class Lexicon:
             columns["weight"] = pl.Series(weights, dtype=pl.Float64, strict=False)
         if any(len(row) > 3 and row[3] for row in rows):
             columns["relation"] = pl.Series([str(row[3]) if len(row) > 3 else "" for row in rows])
-        return cls(tables.edges_from_frame(pl.DataFrame(columns), "The lexicon"), directed)
+        return cls(frames.edges_from_frame(pl.DataFrame(columns), "The lexicon"), directed)
 
     @classmethod
     def from_groups(cls, groups: Iterable[Iterable[str]]) -> "Lexicon":

@@ -10,9 +10,9 @@ import polars as pl
 from dextro.errors import InputError, quoted
 from dextro.kernels import graphs
 from dextro.kernels.graphs import Graph
+from dextro.lexicon.columns import ANTONYM
 from dextro.lexicon.edges import Edges
 from dextro.lexicon.lexicon import Lexicon
-from dextro.lexicon.tables import ANTONYM
 from dextro.vocabulary import find_rows
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from dextro.errors import InputError
 from dextro.files.streams import Source
+from dextro.lexicon.columns import ANTONYM
 from dextro.lexicon.edges import EdgeBuilder, Edges
-from dextro.lexicon.tables import ANTONYM
 
 _PARTS = {"noun": "n", "verb": "v", "adj": "a", "adv": "r"}
 _POINTERS = {

@@ -13,11 +13,12 @@ from dextro.evaluation.similarity import MEANS, evaluate
 from dextro.files.location import PathLike, locate, refuse_to_replace
 from dextro.lexicon.lexicon import as_lexicons
 from dextro.lexicon.links import Coverage, match
+from dextro.opening import open_all
 from dextro.progress import Progress, silent
 from dextro.report import movement
 from dextro.report.figures import Plot, panels
 from dextro.report.plots import draw_neighbors, plot_tradeoff
-from dextro.vectors import Vectors, open_all
+from dextro.vectors import Vectors
 from dextro.version import __version__
 
 _USUAL_WORDS = ("love", "happy", "cheap")

@@ -8,9 +8,10 @@ import numpy as np
 
 from dextro.errors import InputError, require
 from dextro.evaluation.similarity import Evaluation
+from dextro.opening import open_all
 from dextro.report.figures import COLOURS, GREY, Plot, label_points, panels
 from dextro.retrofitter import Retrofitter
-from dextro.vectors import Vectors, open_all
+from dextro.vectors import Vectors
 
 _CLOSEST = 10
 

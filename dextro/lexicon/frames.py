@@ -1,0 +1,75 @@
+"""Links as a data frame, and so as Parquet."""
+
+import polars as pl
+
+from dextro.errors import InputError
+from dextro.files.streams import Source
+from dextro.lexicon.columns import (
+    ANTONYM,
+    Columns,
+    named_columns,
+    relation_name,
+)
+from dextro.lexicon.edges import EdgeBuilder, Edges
+
+
+def read_parquet(source: Source) -> Edges:
+    try:
+        with source.open() as stream:
+            table = pl.read_parquet(stream.file.read())
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"{source} is a cut or corrupt Parquet file: {error}") from None
+    return edges_from_frame(table, source)
+
+
+def edges_from_frame(table: pl.DataFrame, origin: object) -> Edges:
+    columns = named_columns(table.columns)
+    text = [
+        i for i, kind in enumerate(table.dtypes) if kind in (pl.String, pl.Categorical, pl.Enum)
+    ]
+    if columns is None and len(text) == 2 and table.width <= 3:
+        numbers = [i for i, kind in enumerate(table.dtypes) if kind.is_numeric()]
+        columns = Columns(text[0], (text[1],), weight=next(iter(numbers), None))
+    if columns is None or columns.tails is None:
+        raise InputError(
+            f"{origin} needs the columns word1 and word2, and optionally weight and relation. "
+            f"It has: {', '.join(table.columns[:12])}."
+        )
+    builder, typed = EdgeBuilder(), columns.relation is not None or bool(columns.antonyms)
+    for index in columns.tails + columns.antonyms:
+        kind = pl.lit(ANTONYM if index in columns.antonyms else "")
+        if columns.relation is not None and index in columns.tails:
+            kind = pl.nth(columns.relation).cast(pl.String).fill_null("")
+        weight = pl.lit(1) if columns.weight is None else pl.nth(columns.weight)
+        links = table.select(
+            head=pl.nth(columns.head),
+            tail=pl.nth(index),
+            weight=weight.cast(pl.Float32, strict=False),
+            kind=kind,
+        )
+        if links["tail"].dtype == pl.List:
+            links = links.explode("tail")
+        links = links.drop_nulls(["head", "tail"]).cast({"head": pl.String, "tail": pl.String})
+        sound = (links["weight"].is_finite() & (links["weight"] >= 0)).fill_null(False)
+        if not sound.all():
+            head, tail, *_ = links.filter(~sound).row(0)
+            raise InputError(f"{origin}: the link {head!r}, {tail!r} needs a weight of 0 or more.")
+        names = {name: relation_name(name) for name in links["kind"].unique()}
+        builder.add(
+            builder.encode(links["head"]),
+            builder.encode(links["tail"]),
+            None if columns.weight is None else links["weight"].to_numpy(),
+            map(names.__getitem__, links["kind"]) if typed else None,
+        )
+    return builder.build()
+
+
+def edges_to_frame(edges: Edges) -> pl.DataFrame:
+    columns = {"word1": edges.words.gather(edges.heads), "word2": edges.words.gather(edges.tails)}
+    if edges.weights is not None:
+        columns["weight"] = pl.Series(edges.weights)
+    if edges.relations is not None:
+        columns["relation"] = pl.Series(edges.relation_names, dtype=pl.String).gather(
+            edges.relations
+        )
+    return pl.DataFrame(columns).unique().sort(list(columns))

@@ -1,0 +1,72 @@
+"""The package as a user installs it, and its layers."""
+
+import ast
+import json
+import os
+import subprocess
+import sys
+import zipfile
+
+from helpers import ROOT
+
+LAYERS = [
+    "errors limits progress version display",
+    "units kernels",
+    "files vocabulary",
+    "lexicon",
+    "steps store formats",
+    "engine",
+    "vectors retrofitter transformer jobfile",
+    "opening",
+    "evaluation",
+    "api report",
+    "cli",
+    "__main__",
+]
+
+
+def test_the_demo_runs_from_a_built_wheel():
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", os.getcwd()],
+        cwd=ROOT,
+        check=True,
+    )
+    (wheel,) = os.listdir()
+    zipfile.ZipFile(wheel).extractall("installed")
+    script = "import dextro.cli; assert 'installed' in dextro.__file__; dextro.cli.main()"
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script, "demo", "--json"], cwd="installed"
+    )
+    assert json.loads(printed)["scores"]["balanced"]["ws353"]["value"] > 0.75
+    assert os.path.exists("installed/dextro/report/page.html")
+
+
+def test_the_default_job_needs_no_extra_and_help_loads_no_numpy():
+    def run_without(modules, *arguments):
+        block = f"import sys; sys.modules.update(dict.fromkeys({modules.split()}))"
+        script = f"{block}; from dextro.cli import main; main()"
+        return subprocess.run(
+            [sys.executable, "-c", script, *arguments], capture_output=True, text=True
+        )
+
+    assert "neighbors" in run_without("numpy dask polars", "--help").stdout
+    extras, job = (
+        "torch matplotlib sklearn s3fs gensim",
+        ["fit", "sample", "-l", "sample-wordnet", "-o"],
+    )
+    assert run_without(extras, *job, "a.zarr").returncode == 0
+    assert (
+        "pip install '.[torch]'"
+        in run_without(extras, *job, "b.zarr", "--preset", "general").stderr
+    )
+    assert "pip install '.[plot]'" in run_without(extras, "report", "sample", "a.zarr").stderr
+
+
+def test_imports_point_one_way():
+    level = {name: index for index, layer in enumerate(LAYERS) for name in layer.split()}
+    for path in (ROOT / "dextro").rglob("*.py"):
+        own = path.relative_to(ROOT / "dextro").parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("dextro"):
+                for name in node.module.split(".")[1:2] or [alias.name for alias in node.names]:
+                    assert name == own or level.get(name, 0) < level[own], f"{path} imports {name}"

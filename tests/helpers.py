@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import typer
 
 import dextro
+from dextro.cli.app import app, spread
 
 ROOT = Path(__file__).parents[1]
 DEXTRO = [sys.executable, "-m", "dextro"]
@@ -63,6 +65,14 @@ def same_bits(one, other):
 def links_of(lexicon):
     edges, words = lexicon.edges, lexicon.edges.words.to_list()
     return {(words[a], words[b]) for a, b in zip(edges.heads, edges.tails, strict=True)}
+
+
+def parse_command(arguments):
+    """Raises unless the real parser takes these arguments. Nothing is run."""
+    command = typer.main.get_command(app)
+    while hasattr(command, "commands"):
+        command, arguments = command.commands[arguments[0]], arguments[1:]
+    command.make_context("dextro", spread(arguments))
 
 
 def free_port():

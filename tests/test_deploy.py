@@ -13,12 +13,10 @@ from pathlib import Path
 import jsonschema
 import kubernetes_validate
 import pytest
-import typer
 import yaml
-from helpers import DEXTRO, ROOT, put, same_bits
+from helpers import DEXTRO, ROOT, parse_command, put, same_bits
 
 import dextro
-from dextro.cli.app import app, spread
 from dextro.jobfile import read_job
 from dextro.steps.recipes import resolve
 
@@ -62,11 +60,6 @@ def commands_in(name):
     return [shlex.split(line) for line in re.findall(r"dextro fit .*", text)]
 
 
-def parse(arguments):
-    root = typer.main.get_command(app)
-    root.commands[arguments[0]].make_context(arguments[0], spread(arguments[1:]))
-
-
 @pytest.mark.parametrize(
     "name",
     [
@@ -81,9 +74,9 @@ def parse(arguments):
 )
 def test_its_dextro_command_parses(name):
     (command,) = commands_in(name)
-    parse(command[1:])
+    parse_command(command[1:])
     with pytest.raises(Exception, match="--no-such"):
-        parse([*command[1:], "--no-such"])
+        parse_command([*command[1:], "--no-such"])
 
 
 def test_the_job_file_runs_on_the_sample(cli):

@@ -254,7 +254,7 @@ def methods(args):
     heading(f"Trained methods at {args.sizes[-1]} words", "Steps", "Budget", "Time, peak")
     store, out = store_of(args.inputs / f"glove-{args.sizes[-1]}.npy", args.work), args.work / "out"
     lexicons, antonyms = wordnet_files(args)
-    cases = dict.fromkeys(["general", "similarity"], (lexicons, "1GiB"))
+    cases = {"general": (lexicons, "1GiB")}
     cases |= dict.fromkeys(
         ["attract-repel", "explicit", "counterfit"], ([args.inputs / "wordnet-all.txt"], "2GiB")
     )

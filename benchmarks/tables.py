@@ -122,14 +122,9 @@ def methods(study):
 def unseen(study):
     study.heading("With no SimLex or SimVerb word in the lexicons", "Steps")
     wordnet, held = study.wordnet, [one for one in study.sets if one.name in ("simlex", "simverb")]
-    for steps, kinds in {
-        "explicit": ["all"],
-        "balanced": ["rich", "synonyms"],
-        "general": ["rich", "synonyms"],
-    }.items():
-        fitted = study.fit(
-            steps, [wordnet[kind] for kind in kinds], antonyms=wordnet["antonyms"], hold_out=held
-        )
+    lexicons = [wordnet["rich"], wordnet["synonyms"]]
+    for steps in ("whiten", "balanced", "general"):
+        fitted = study.fit(steps, lexicons, antonyms=wordnet["antonyms"], hold_out=held)
         study.row(f"`{steps}`", study.score(fitted))
 
 

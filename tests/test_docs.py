@@ -21,7 +21,11 @@ def commands(page, language):
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("dextro ")]
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if re.search("```(sh|python)\n", p.read_text("utf-8"))], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [p for p in PAGES if re.search("```(sh|python)\n", p.read_text("utf-8"))],
+    ids=lambda page: page.name,
+)
 def test_examples_run(cli, page):
     for table in blocks(page, "toml"):
         with open("job.toml", "w") as file:
@@ -50,5 +54,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_presets_are_as_documented():
-    rows = re.findall(r"^\| `(\w+)` \| `(edge.*)` \|$", (ROOT / "docs/methods.md").read_text("utf-8"), re.M)
+    rows = re.findall(
+        r"^\| `(\w+)` \| `(edge.*)` \|$", (ROOT / "docs/methods.md").read_text("utf-8"), re.M
+    )
     assert {name: resolve(steps) for name, steps in rows} == PRESETS

@@ -5,6 +5,7 @@ import gzip
 import lzma
 import pickle
 import zipfile
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -221,3 +222,14 @@ def test_decimals_on_request():
     assert np.array_equal(dextro.convert(vectors, "exact.txt").to_numpy(), vectors[1])
     dextro.convert(vectors, "short.txt", decimals=3)
     assert Path("short.txt").read_text() == "a 1.000 0.000\n"
+
+
+@pytest.mark.parametrize("decimals", [0, 4, 12, 13])
+@pytest.mark.parametrize("scale", [1e-3, 1, 1e9, 1e30])
+def test_decimals_round_as_python_does(decimals, scale):
+    values = np.random.default_rng(0).normal(0, scale, 500).astype(np.float32)
+    values[:4] = 0.5, 2.5, 0.03125, -0.09375  # Ties go to the even digit.
+    dextro.convert((["a"], values[None]), "out.txt", decimals=decimals)
+    written = Path("out.txt").read_text().split()[1:]
+    assert list(map(Decimal, written)) == [Decimal(f"{value:.{decimals}f}") for value in values]
+    assert {len(text.partition(".")[2]) for text in written} == {decimals}

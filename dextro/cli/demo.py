@@ -5,7 +5,7 @@ from dextro.cli import options as shared
 from dextro.cli.terminal import Terminal
 
 _STEPS = ("whiten", "extro", "balanced")
-_WORDS = ("cheap", "increase", "east", "happy")
+_WORDS = ("increase", "strong", "win", "happy")
 
 
 @shared.with_options()

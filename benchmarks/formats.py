@@ -41,7 +41,7 @@ def run(args):
     out, held = args.work / "out", args.work / "formats"
     for size in args.sizes:
         store = store_of(args.inputs / f"glove-{size}.npy", args.work)
-        for suffix in ("txt", "vec", "bin", "parquet", "npy", "zarr", "txt.gz"):
+        for suffix in ("txt", "vec", "bin", "parquet", "npy", "zarr"):
             file = out / f"v.{suffix}"
             write = compare({"": [*DEXTRO, "convert", store, file]}, args.repeat, [store], out)[""]
             # A store opens without reading its rows, so it is read through to be comparable.

@@ -9,7 +9,7 @@ from dextro.units import MIB, format_size
 
 DEFAULT_MEMORY = "1GiB"
 _LIBRARIES = 200 * MIB  # Python, NumPy, SciPy, polars, Dask and zarr, loaded and used.
-_PER_WORD = 28  # A polars string, and its hash while repeats are looked for.
+_PER_WORD = 36  # A polars string, its hash while repeats are looked for, and its Parquet form.
 _PER_LISTED_LINK = 12
 _PER_LINK = 24  # In the graph, and in one step's operators.
 _PER_CORE_WORD = 100

@@ -28,6 +28,8 @@ from dextro.store.contents import Contents, Fitted
 from dextro.store.reading import Store
 from dextro.units import parse_size
 
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 
 def run(job: Job, resources: Resources) -> Summary:
     started, target = time.perf_counter(), job.output.target
@@ -63,7 +65,7 @@ def _naming_a_full_disk(target: Location) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno not in _DISK_FULL:
             raise
         raise DextroError(
             f"The disk is full ({error.strerror}), so {target} was not written. Anything that "
@@ -82,11 +84,7 @@ def _cleaning_up(job: Job, scratch: Location, confirm: Confirm) -> Iterator[None
         with suppress(Exception):  # Whatever stays, the next run clears.
             confirm()
             job.output.tidy()
-            full = isinstance(error, OSError) and error.errno in (
-                errno.ENOSPC,
-                errno.EDQUOT,
-                errno.EFBIG,
-            )
+            full = isinstance(error, OSError) and error.errno in _DISK_FULL
             if full or isinstance(error, InputError | GateError):
                 scratch.remove()
             for name in scratch.children():

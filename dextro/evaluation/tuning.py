@@ -87,12 +87,7 @@ def tune(
     def attempt(steps: Recipe) -> Trial:
         if steps not in trials:
             result = Vectors.of(rehearsal.result(steps))
-            scores = (evaluate(result, sets, bootstrap=0) for sets in (dev, held_out))
-            values = (
-                {one.name: found[one.name] for one in sets}
-                for found, sets in zip(scores, (dev, held_out), strict=True)
-            )
-            trials[steps] = Trial(steps, *values)
+            trials[steps] = Trial(steps, _scores(result, dev), _scores(result, held_out))
             progress("Trying steps", len(trials), 0)
         return trials[steps]
 
@@ -112,6 +107,11 @@ def tune(
     for one in dev if len(dev) > 1 else ():
         tradeoffs[f"best for {one.name}"] = max(allowed, key=lambda trial: trial.dev[one.name])
     return Tuning(tradeoffs["best"], tradeoffs, list(trials.values()))
+
+
+def _scores(vectors: Vectors, sets: list[PairSet]) -> dict[str, float]:
+    found = evaluate(vectors, sets, bootstrap=0)
+    return {one.name: found[one.name] for one in sets}
 
 
 def _best(trials: list[Trial]) -> Trial:

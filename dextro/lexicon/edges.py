@@ -48,9 +48,9 @@ class EdgeBuilder:
         # polars empties a dictionary when the last Series that uses it goes.
         self._keep_alive = pl.Series([], dtype=pl.Categorical(self._words))
         self._relations: dict[str, int] = {}
-        self._batches: list[
-            tuple[np.ndarray, np.ndarray, np.ndarray | None, np.ndarray | None]
-        ] = []
+        self._heads, self._tails = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
+        self._weights: list[np.ndarray] = []
+        self._types: list[np.ndarray] = []
 
     def encode(self, words: pl.Series | Sequence[str]) -> np.ndarray:
         codes = pl.Series(words, dtype=pl.String).cast(self._keep_alive.dtype).to_physical()
@@ -63,25 +63,22 @@ class EdgeBuilder:
         weights: Sequence[float] | np.ndarray | None = None,
         relations: Iterable[str] | None = None,
     ) -> None:
+        """Give weights, and likewise relations, with every batch or with none."""
         keep = heads != tails
-        types = None
-        if relations is not None:
-            codes = (self._relations.setdefault(name, len(self._relations)) for name in relations)
-            types = np.fromiter(codes, np.int32, len(heads))
         if weights is not None:
             weights = np.asarray(weights, np.float32)
             keep &= weights > 0
-        kept = (None if array is None else array[keep] for array in (weights, types))
-        self._batches.append((heads[keep], tails[keep], next(kept), next(kept)))
+            self._weights.append(weights[keep])
+        if relations is not None:
+            codes = (self._relations.setdefault(name, len(self._relations)) for name in relations)
+            self._types.append(np.fromiter(codes, np.int32, len(heads))[keep])
+        self._heads.append(heads[keep])
+        self._tails.append(tails[keep])
 
     def build(self) -> Edges:
-        heads, tails, weights, relations = (
-            None if any(part is None for part in parts) else np.concatenate(parts)
-            for parts in zip(
-                *(self._batches or [(np.empty(0, np.int32),) * 2 + (None,) * 2]), strict=True
-            )
-        )
-        assert heads is not None and tails is not None
+        heads, tails = np.concatenate(self._heads), np.concatenate(self._tails)
+        weights = np.concatenate(self._weights) if self._weights else None
+        relations = np.concatenate(self._types) if self._types else None
         # polars hands out codes in an order that depends on its threads. Spelling order does not.
         words = self._words.to_series().cast(pl.String)
         order = words.arg_sort().to_numpy()[words.null_count() :]

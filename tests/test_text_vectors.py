@@ -233,3 +233,17 @@ def test_decimals_round_as_python_does(decimals, scale):
     written = Path("out.txt").read_text().split()[1:]
     assert list(map(Decimal, written)) == [Decimal(f"{value:.{decimals}f}") for value in values]
     assert {len(text.partition(".")[2]) for text in written} == {decimals}
+
+
+@pytest.mark.parametrize("dims", [1, 300, 16_384])
+def test_text_has_the_shortest_exact_digits_and_words_keep_their_commas(dims):
+    count = 100_000 // dims
+    bits = np.random.default_rng(dims).integers(1 << 32, size=(count, dims), dtype=np.uint32)
+    rows = np.nan_to_num(bits.view(np.float32))
+    words = [[f"w{row}", f"{row},000", f'\xe9,"{row}]}},'][row % 3] for row in range(count)]
+    dextro.convert((words, rows), "out.txt")
+    lines = [line.split(" ") for line in Path("out.txt").read_text("utf-8").splitlines()]
+    assert [line[0] for line in lines] == words
+    printed = np.array([line[1:] for line in lines], np.float64)
+    assert printed.astype(np.float32).tobytes() == rows.tobytes()
+    assert (printed == rows.astype(str).astype(np.float64)).all()  # NumPy prints the shortest.

@@ -96,6 +96,17 @@ def refuse_words(words: pl.Series, pattern: str, format_name: str) -> None:
         )
 
 
+def row_heads(words: pl.Series) -> list[bytes]:
+    """Each word, and the space after it."""
+    return (words + " ").cast(pl.Binary).to_list()
+
+
+def join_rows(heads: list[bytes], values: list[bytes]) -> bytes:
+    parts = [b"\n"] * (3 * len(heads))
+    parts[0::3], parts[1::3] = heads, values
+    return b"".join(parts)
+
+
 def word2vec_header(words: pl.Series, dims: int) -> bytes:
     return f"{len(words)} {dims}\n".encode()
 

@@ -16,7 +16,9 @@ from dextro.formats.base import (
     Piece,
     Reader,
     as_float32,
+    join_rows,
     refuse_words,
+    row_heads,
     word2vec_header,
 )
 from dextro.limits import MAX_WORD_BYTES
@@ -79,7 +81,5 @@ class BinaryEncoder(Encoder):
 
     def encode(self, words: pl.Series, rows: np.ndarray) -> bytes:
         # The original tool ends each row with a newline, and some readers count on it.
-        parts = [b"\n"] * (3 * len(rows))
-        parts[0::3] = (words + " ").cast(pl.Binary).to_list()
-        parts[1::3] = np.ascontiguousarray(rows, "<f4").view(f"V{4 * rows.shape[1]}")[:, 0].tolist()
-        return b"".join(parts)
+        values = np.ascontiguousarray(rows, "<f4").view(f"V{4 * rows.shape[1]}")
+        return join_rows(row_heads(words), values[:, 0].tolist())

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -23,14 +22,17 @@ from dextro.formats.base import (
     Encoder,
     Piece,
     Reader,
+    join_rows,
     non_finite_error,
     refuse_words,
+    row_heads,
     word2vec_header,
 )
 from dextro.kernels.rows import first_non_finite, ranges
 from dextro.limits import MAX_LINE_BYTES, MAX_WORD_BYTES
 from dextro.vocabulary import decode_words
 
+_VALUES_IN_CACHE = 1 << 15
 _NUMBER = re.compile(NUMBER.pattern.encode())
 _VALUE = re.compile(NUMBER.pattern.encode() + rb"|[-+]?(nan|inf|infinity)", re.IGNORECASE)
 
@@ -227,17 +229,6 @@ def _shown(field: bytes) -> str:
     return quoted(field.decode("utf-8", "replace"))
 
 
-class _Parts(io.RawIOBase):
-    """Keeps what is written without copying it."""
-
-    def __init__(self) -> None:
-        self.parts: list[bytes] = []
-
-    def write(self, data: Any) -> int:
-        self.parts.append(bytes(data))
-        return len(data)
-
-
 @dataclass(frozen=True)
 class TextEncoder(Encoder):
     with_header: bool
@@ -261,17 +252,35 @@ class TextEncoder(Encoder):
             return word2vec_header(words, dims)
         return codecs.BOM_UTF8 if words[0].startswith("\ufeff") else b""  # Readers drop one.
 
-    def encode(self, words: pl.Series, rows: np.ndarray) -> bytes:
-        sink = _Parts()
-        table = pl.from_numpy(rows, orient="row")
-        if self.decimals is not None and self.decimals <= 12 and np.abs(rows).max() < 1e15:
-            # Here a decimal gives the same digits as `float_precision`, four times as fast.
-            table = table.cast(pl.Float64).cast(pl.Decimal(38, self.decimals))
-        table.insert_column(0, words).write_csv(
-            sink,  # type: ignore[call-overload]
-            separator=" ",
-            include_header=False,
-            quote_style="never",
-            float_precision=self.decimals,
-        )
-        return b"".join(sink.parts)
+    def encode(self, words: pl.Series, rows: np.ndarray) -> bytes | memoryview:
+        if self.decimals is None:
+            return _exact_lines(words, rows)
+        return _rounded_lines(words, rows, self.decimals)
+
+
+def _exact_lines(words: pl.Series, rows: np.ndarray) -> memoryview:
+    """polars prints a row as a JSON list a fifth faster than as CSV, with the same digits."""
+    lists = pl.Series("", rows).to_frame().to_struct().struct.json_encode()
+    printed = lists.str.slice(len('{"":[')).str.head(-len("]}")).cast(pl.Binary)
+    heads = row_heads(words)
+    lengths = words.str.len_bytes() + printed.bin.size() + len(" \n")
+    offsets = np.concatenate([[0], np.cumsum(lengths.to_numpy(), dtype=np.int64)])
+    text = np.empty(offsets[-1], np.uint8)
+    for start, stop in ranges(len(rows), _VALUES_IN_CACHE // rows.shape[1]):
+        lines = np.frombuffer(join_rows(heads[start:stop], printed[start:stop].to_list()), np.uint8)
+        to_spaces = (lines == ord(",")).view(np.uint8) * np.uint8(ord(",") - ord(" "))
+        np.subtract(lines, to_spaces, out=text[offsets[start] : offsets[stop]])
+    for row in words.str.contains(",", literal=True).arg_true():  # A word keeps its own commas.
+        text.data[offsets[row] : offsets[row] + len(heads[row])] = heads[row]
+    return text.data
+
+
+def _rounded_lines(words: pl.Series, rows: np.ndarray, decimals: int) -> memoryview:
+    table, text = pl.from_numpy(rows, orient="row"), io.BytesIO()
+    if decimals <= 12 and np.abs(rows).max() < 1e15:
+        # Here a decimal gives the same digits as `float_precision`, four times as fast.
+        table = table.cast(pl.Float64).cast(pl.Decimal(38, decimals))
+    table.insert_column(0, words).write_csv(
+        text, separator=" ", include_header=False, quote_style="never", float_precision=decimals
+    )
+    return text.getbuffer()

@@ -1,6 +1,5 @@
 """Write a table as one file: chunks are encoded in parallel, and placed in order."""
 
-import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import accumulate, pairwise
@@ -83,10 +82,8 @@ def _place(file: Location, data: bytes | memoryview, written: Running) -> Runnin
     with file.open("r+b") as opened:
         opened.seek(written.size)
         opened.write(data)
-        if hasattr(os, "posix_fadvise"):
-            # Starts the write to disk now, and reuses the pages already written. Otherwise
-            # gigabytes of text push all else out of the cache, and are flushed only at the end.
-            os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    # Otherwise gigabytes of text push all else out of the cache, and are flushed only at the end.
+    file.start_sync()
     return written.after(data)
 
 

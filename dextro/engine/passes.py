@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from itertools import starmap
 from operator import add
 
 import numpy as np
@@ -56,7 +57,11 @@ def _scan(table: Table, writer: StoreWriter | None, moments: bool, start: int, s
         checksums = (writer.write_chunk(first, rows),) if writer else ()
         return Tally(Moments.of(normalize(rows), consume=True) if moments else None, checksums)
 
-    return reduce(add, (one(*chunk) for chunk in _chunks(table, start, stop)))
+    tally = reduce(add, starmap(one, _chunks(table, start, stop)))
+    if writer:  # Waiting last lets the disk write one chunk while the next is computed.
+        for first, _ in _chunks(table, start, stop):
+            writer.sync_chunk(first, table.shape[1])
+    return tally
 
 
 def outer_moments(

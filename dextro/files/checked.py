@@ -16,11 +16,11 @@ def checksum(data: np.ndarray, so_far: int = 0) -> int:
     return google_crc32c.extend(so_far, data)
 
 
-def write_checked(location: Location, array: np.ndarray, *, durable: bool = False) -> int:
+def write_checked(location: Location, array: np.ndarray) -> int:
     """Write an array's bytes and their checksum, and return the checksum."""
     data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
     crc = checksum(data)
-    location.write([data, crc.to_bytes(TRAILER_BYTES, "little")], durable=durable)
+    location.write([data, crc.to_bytes(TRAILER_BYTES, "little")])
     return crc
 
 

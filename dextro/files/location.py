@@ -101,6 +101,10 @@ class Location(ABC):
         """Flush a file, or a folder's entries, to the disk."""
         return
 
+    def start_sync(self) -> None:
+        """Begin to flush a file without waiting, and let what is flushed leave the cache."""
+        return
+
     def free_bytes(self) -> int | None:
         return None
 
@@ -201,6 +205,11 @@ class LocalPath(Location):
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+    def start_sync(self) -> None:
+        if hasattr(os, "posix_fadvise"):
+            with self.path.open("rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def free_bytes(self) -> int:
         nearest = next(folder for folder in (self.path, *self.path.parents) if folder.exists())

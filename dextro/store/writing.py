@@ -42,11 +42,20 @@ class StoreWriter:
         return cls(target, target, "/")
 
     def write_chunk(self, start: int, rows: np.ndarray) -> int:
+        """Returns its checksum. It is safe from a power cut only after `sync_chunk`."""
         height = chunk_height(rows.shape[1])
         if len(rows) < height:  # zarr stores the last chunk at full size.
             rows = np.pad(rows, ((0, height - len(rows)), (0, 0)), constant_values=np.nan)
-        location = self.root / layout.chunk_key(start // height, self.separator)
-        return write_checked(location, rows.astype("<f4", copy=False), durable=True)
+        chunk = self._chunk(start, rows.shape[1])
+        checksum = write_checked(chunk, rows.astype("<f4", copy=False))
+        chunk.start_sync()
+        return checksum
+
+    def sync_chunk(self, start: int, dims: int) -> None:
+        self._chunk(start, dims).sync()
+
+    def _chunk(self, start: int, dims: int) -> Location:
+        return self.root / layout.chunk_key(start // chunk_height(dims), self.separator)
 
     def publish(self, contents: Contents, checksums: list[int], provenance: dict[str, Any]) -> None:
         words = vocabulary.to_parquet(contents.words)

@@ -21,6 +21,8 @@ from dextro.version import __version__
 T = TypeVar("T")
 _WORKER_WAIT_SECONDS = 300
 _DRAIN_SECONDS = 3
+_TASKS_PER_WORKER = 6
+_LARGEST_BATCH = 8
 
 
 @cache
@@ -47,6 +49,10 @@ class ClusterRunner(Runner):
     def lookahead(self) -> int:
         return 6 * self.workers  # A placement may have to queue behind its worker's next product.
 
+    def batch_size(self, items: int) -> int:
+        """A task costs a scheduler milliseconds, which is as long as one block's work."""
+        return min(max(items // (_TASKS_PER_WORKER * self.workers), 1), _LARGEST_BATCH)
+
     def local(self) -> Runner:
         return Runner(min(available_cores(), 2), self.progress)
 
@@ -60,9 +66,8 @@ class ClusterRunner(Runner):
         from distributed.comm import CommClosedError
 
         # A future for a milestone itself would keep its result in a worker's memory.
-        ticks = [
-            graph.add("tick", _nothing, graph.tasks[key].ref()).key for key in graph.milestones
-        ]
+        counted = graph.milestones if label else []
+        ticks = [graph.add("tick", _nothing, graph.tasks[key].ref()).key for key in counted]
         futures = self.client.get(graph.tasks, keys + ticks, sync=False)
         results, pending = (
             futures[: len(keys)],
@@ -74,8 +79,7 @@ class ClusterRunner(Runner):
                 if tick.status != "finished":
                     tick.result()
                 tick.release()
-                if label:
-                    self.progress(label, done, len(ticks))
+                self.progress(label, done, len(ticks))
             return self.client.gather(results)
         except KilledWorker:
             raise DextroError(

@@ -1,6 +1,6 @@
 """Turn a vector file into a table: parse it in parallel, and spill its rows to scratch space."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -16,8 +16,6 @@ from dextro.kernels.rows import chunk_height, ranges
 from dextro.store.contents import Contents
 from dextro.store.tables import Segment, SegmentTable, Selection, Table
 
-_PIECES_PER_TASK = 8
-
 
 @dataclass(frozen=True)
 class Part:
@@ -31,12 +29,7 @@ def import_file(reader: Reader, folder: Location, runner: Runner) -> Contents:
     if reader.sequential:
         parts = runner.call(label, partial(_spill_stream, label, reader, folder))
     else:
-        jobs = [
-            partial(spill, piece, reader.source.location, folder / str(index))
-            for index, piece in enumerate(reader.pieces())
-        ]
-        batches = [(jobs[a:b],) for a, b in ranges(len(jobs), _PIECES_PER_TASK)]
-        parts = [part for batch in runner.map(label, _run_all, batches) for part in batch]
+        parts = runner.map(label, spill, list(_placed_pieces(reader, folder)))
     found = sum(len(part.words) for part in parts)
     if reader.declared is not None and found != reader.declared and found != reader.limit:
         raise InputError(
@@ -71,16 +64,14 @@ def spill(piece: Piece, source: Location, place: Location) -> Part:
     return Part(block.words, Segment(place, 0, len(block.rows)), block.escaped)
 
 
-def _run_all(jobs: Iterable[partial[Part]]) -> list[Part]:
-    return [job() for job in jobs]
+def _placed_pieces(reader: Reader, folder: Location) -> Iterator[tuple[Piece, Location, Location]]:
+    for index, piece in enumerate(reader.pieces()):
+        yield piece, reader.source.location, folder / str(index)
 
 
 def _spill_stream(label: str, reader: Reader, folder: Location, runner: Runner) -> list[Part]:
     """One thread decompresses while the others parse."""
-    jobs = (
-        partial(spill, piece, reader.source.location, folder / str(index))
-        for index, piece in enumerate(reader.pieces())
-    )
+    jobs = (partial(spill, *placed) for placed in _placed_pieces(reader, folder))
     parts, done = [], 0
     for part in runner.stream(jobs):
         parts.append(part)

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import count
+from itertools import count, starmap
 from typing import Any, ClassVar, Self, TypeVar
 
 from dextro.engine.blas import one_blas_thread
@@ -60,6 +60,14 @@ def _sum(*parts: Any) -> Any:
     return reduce(operator.add, parts)
 
 
+def _map_batch(function: Callable[..., T], items: Sequence[tuple[Any, ...]]) -> list[T]:
+    return list(starmap(function, items))
+
+
+def _sum_batch(function: Callable[..., T], items: Sequence[tuple[Any, ...]]) -> T:
+    return reduce(operator.add, starmap(function, items))
+
+
 def _after(function: Callable[..., T], item: tuple[Any, ...], _wait_for: object) -> T:
     return function(*item)
 
@@ -78,6 +86,10 @@ class Runner:
         """How many products of a chain may wait for their turn."""
         return self.workers + 1
 
+    def batch_size(self, items: int) -> int:
+        """How many of this many items go to one task."""
+        return 1
+
     def overlapping(self) -> Self:
         """With one more thread, to keep the cores busy while a task waits on the disk."""
         return self.with_workers(self.workers + 1)
@@ -91,14 +103,21 @@ class Runner:
         """`function(*item)` for each item. An empty label reports no progress."""
         graph = TaskGraph()
         shared = graph.share(function)
-        results = [graph.add_milestone("map", shared, *item) for item in items]
-        return self.execute(label, graph, [result.key for result in results]) if items else []
+        for start, stop in ranges(len(items), self.batch_size(len(items))):
+            graph.add_milestone("map", _map_batch, shared, items[start:stop])
+        batches = self.execute(label, graph, graph.milestones) if items else []
+        return [result for batch in batches for result in batch]
 
     def sum(self, label: str, function: Callable[..., T], items: Sequence[tuple[Any, ...]]) -> T:
         """The results added in a fixed tree, so that rounding is the same on any scheduler."""
         graph = TaskGraph()
         shared = graph.share(function)
-        level = [graph.add_milestone("part", shared, *item) for item in items]
+        # A batch is a whole node of the tree, or a single leaf, so it leaves the order alone.
+        size = _FAN_IN if self.batch_size(len(items)) >= _FAN_IN else 1
+        level = [
+            graph.add_milestone("part", _sum_batch, shared, items[start:stop])
+            for start, stop in ranges(len(items), size)
+        ]
         while len(level) > 1:
             level = [graph.add("sum", _sum, *level[a:b]) for a, b in ranges(len(level), _FAN_IN)]
         return self.execute(label, graph, [level[0].key])[0]

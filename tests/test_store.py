@@ -30,6 +30,24 @@ def test_plain_zarr_dask_and_pandas_read_a_store_and_its_replacements():
     assert listing() == ["out.zarr"]
 
 
+def test_the_metadata_is_what_zarr_itself_would_write():
+    dextro.convert(random_vectors(20_000, 5), "ours.zarr")
+    ours = zarr.open_group("ours.zarr", mode="r")
+    zarr.create_group("theirs.zarr", attributes=dict(ours.attrs)).create_array(
+        "vectors",
+        shape=(20_000, 5),
+        chunks=(16_384, 5),
+        dtype="float32",
+        fill_value=np.nan,
+        compressors=[zarr.codecs.Crc32cCodec()],
+        dimension_names=("word", "dimension"),
+        attributes=dict(ours["vectors"].attrs),
+    )
+    for name in ("zarr.json", "vectors/zarr.json"):
+        documents = (Path(f"{store}.zarr", name).read_text() for store in ("ours", "theirs"))
+        assert json.loads(next(documents)) == json.loads(next(documents))
+
+
 def test_a_store_of_format_1_opens_whole():
     """The fixture was written by the first release. Never write it again."""
     zipfile.ZipFile(ROOT / "tests/data/format-1.zarr.zip").extractall()

@@ -1,7 +1,7 @@
 """The store's names and its manifest. docs/store.md describes the format."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import xxhash
@@ -48,26 +48,26 @@ class Manifest:
         return digest(json.dumps([self.shape, self.checksums, self.vocabulary]).encode())
 
     def documents(self) -> dict[str, bytes]:
-        """The group's and the array's `zarr.json`, as zarr itself writes them."""
-        import zarr
-        from zarr.codecs import BytesCodec, Crc32cCodec
-
-        written: dict[str, Any] = {}
+        """The group's and the array's `zarr.json`. Importing zarr for them would take longer
+        than a small job does, and the format must not follow its defaults."""
         shared: dict[str, Any] = {"format": FORMAT, "provenance": self.provenance}
-        own = {key: asdict(self)[key] for key in ("checksums", "vocabulary", "arrays")}
-        zarr.create_group(written, zarr_format=3, attributes={"dextro": shared}).create_array(
-            "vectors",
-            shape=self.shape,
-            chunks=(self.height, self.shape[1]),
-            dtype="float32",
-            fill_value=float("nan"),
-            serializer=BytesCodec(endian="little"),
-            compressors=[Crc32cCodec()],
-            chunk_key_encoding={"name": "default", "separator": self.separator},
-            dimension_names=("word", "dimension"),
-            attributes={"dextro": shared | own},
-        )
-        return {key: written[key].to_bytes() for key in (GROUP, MANIFEST)}
+        own = {"checksums": self.checksums, "vocabulary": self.vocabulary, "arrays": self.arrays}
+        group = {"attributes": {"dextro": shared}, "zarr_format": 3, "node_type": "group"}
+        array = {
+            "shape": self.shape,
+            "data_type": "float32",
+            "chunk_grid": _named("regular", chunk_shape=(self.height, self.shape[1])),
+            "chunk_key_encoding": _named("default", separator=self.separator),
+            "fill_value": "NaN",
+            "codecs": [_named("bytes", endian="little"), {"name": "crc32c"}],
+            "attributes": {"dextro": shared | own},
+            "dimension_names": ["word", "dimension"],
+            "zarr_format": 3,
+            "node_type": "array",
+            "storage_transformers": [],
+        }
+        documents = {GROUP: group, MANIFEST: array}
+        return {key: json.dumps(one, indent=2).encode() for key, one in documents.items()}
 
     @classmethod
     def read(cls, root: Location) -> "Manifest":
@@ -90,6 +90,10 @@ class Manifest:
         except (FileNotFoundError, ValueError, LookupError, TypeError, ZeroDivisionError):
             raise DamagedStoreError(f"{root}: {MANIFEST} is missing or damaged.") from None
         return manifest
+
+
+def _named(name: str, **configuration: object) -> dict[str, object]:
+    return {"name": name, "configuration": configuration}
 
 
 def _check_format(root: Location, document: dict[str, Any]) -> dict[str, Any]:

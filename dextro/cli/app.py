@@ -1,5 +1,6 @@
 """The commands, and how errors and signals become messages and exit codes."""
 
+import gc
 import json
 import signal
 import sys
@@ -123,4 +124,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         with suppress(AttributeError):  # A terminal may lack the characters of a word.
             stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    # Looking for cycles among the libraries' objects, as they load and again at exit, would be
+    # a fifth of a small job's time.
+    gc.set_threshold(20_000)
+    code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)

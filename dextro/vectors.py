@@ -143,12 +143,7 @@ class Vectors:
     def __getitem__(self, words: str | Sequence[str]) -> np.ndarray:
         """One word's row, or a matrix for a list of words. Spelling must be exact."""
         if isinstance(words, str):
-            row = self.vocabulary.index_of(words)  # Much quicker than a join, for one word.
-            return (
-                self[[words]][0]
-                if row is None
-                else self.contents.table.read(row, row + 1)[0].copy()
-            )
+            return self[[words]][0]
         return self.contents.table.take(self._rows(words, exact=True))
 
     def find(self, words: Iterable[str], exact: bool = False) -> np.ndarray:

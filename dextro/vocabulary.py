@@ -55,7 +55,7 @@ def repeated_rows(words: pl.Series) -> np.ndarray:
 def folded(words: pl.Series) -> pl.Series:
     """The form under which `Ice_Cream` and `ice cream`, or two spellings of an accent, are one."""
     words = words.str.to_lowercase()
-    unusual = words.str.contains(r"[^\x00-\x5e\x60-\x7f]").arg_true()
+    unusual = words.str.contains(r"[_[:^ascii:]]").arg_true()
     if len(unusual):
         tidy = words.gather(unusual).str.normalize("NFC").str.replace_all("[_\u00a0]", " ")
         words = words.scatter(unusual, tidy)
@@ -72,6 +72,9 @@ def find_rows(vocabulary: pl.Series, wanted: pl.Series, *, exact: bool = False) 
 
 
 def _first_rows(vocabulary: pl.Series, wanted: pl.Series, fold: bool) -> np.ndarray:
+    if len(wanted) == 1 and not fold:  # A scan is much quicker than a join.
+        row = vocabulary.index_of(wanted[0])
+        return np.array([-1 if row is None else row])
     rows = np.full(len(wanted), len(vocabulary))
     asked = wanted.to_frame("word").with_row_index("position")
     for start, stop in ranges(len(vocabulary), _SLICE):

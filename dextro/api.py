@@ -6,14 +6,15 @@ from typing import Any, TypedDict, Unpack
 
 from dextro import opening
 from dextro.engine.inputs import Input
-from dextro.engine.job import Job, Resources
+from dextro.engine.job import Job
 from dextro.engine.outputs import TEXT_FORMATS, format_of, make_output
+from dextro.engine.resources import Resources
 from dextro.engine.running import run
 from dextro.errors import InputError
 from dextro.evaluation.gate import Gate
 from dextro.evaluation.holdout import held_out_words
 from dextro.files import catalog
-from dextro.files.location import PathLike, locate
+from dextro.files.paths import PathLike, locate
 from dextro.files.temporary import TemporaryFolder
 from dextro.lexicon.lexicon import as_lexicons
 from dextro.progress import Progress, silent

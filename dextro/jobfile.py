@@ -10,7 +10,9 @@ from typing import Any
 
 from dextro.errors import InputError, redact
 from dextro.files import catalog
-from dextro.files.location import LocalPath, Location, PathLike, locate
+from dextro.files.local import LocalPath
+from dextro.files.location import Location
+from dextro.files.paths import PathLike, locate
 from dextro.files.streams import Source
 from dextro.files.text import text_blocks
 

@@ -10,15 +10,16 @@ import polars as pl
 
 from dextro import vocabulary
 from dextro.display import html_table
+from dextro.engine.resources import Resources
 from dextro.errors import InputError, UnknownWordError, quoted
-from dextro.files.location import PathLike
+from dextro.files.paths import PathLike
 from dextro.files.temporary import TemporaryFolder
 from dextro.kernels.rows import chunk_height, normalize, ranges
 from dextro.store.contents import Contents
 from dextro.store.reading import Store
 
 if TYPE_CHECKING:
-    from dextro.engine.job import Summary
+    from dextro.engine.summary import Summary
     from dextro.lexicon.lexicon import Lexicon
 
 
@@ -68,7 +69,7 @@ class Vectors:
     ) -> "Vectors":
         """Computes the array once, into `scratch`, which a cluster's workers must share."""
         from dextro.engine.arrays import from_dask
-        from dextro.files.location import locate
+        from dextro.files.paths import locate
 
         folder = None if scratch else TemporaryFolder()
         place = folder.location if folder else locate(scratch or "") / uuid.uuid4().hex
@@ -203,7 +204,7 @@ class Vectors:
 
         if not isinstance(store := self.contents.table, Store):
             raise InputError(f"{self.name} is not a store, so it has no checksums to verify.")
-        return verify(store, **resources)
+        return verify(store, Resources(**resources))
 
     def _rows(self, words: Sequence[str], exact: bool) -> np.ndarray:
         rows = self.find(words, exact)
@@ -226,7 +227,7 @@ class Vectors:
         if k < 1:
             raise InputError(f"The number of neighbours must be 1 or more, not {k}.")
         asked = Queries(queries, own_rows, min(k, len(self)), floor)
-        return search(self.contents.table, asked, **resources)
+        return search(self.contents.table, asked, Resources(**resources))
 
     def _named(self, found: Any) -> list[list[tuple[str, float]]]:
         real = found.rows >= 0

@@ -278,7 +278,7 @@ def test_locks_on_s3(cli, s3, monkeypatch, large):
 
     monkeypatch.setattr(lock, "_BEAT_SECONDS", 0.1)
     target, vectors = "s3://bucket/d/out.zarr", random_vectors(5, 2)
-    with lock.lock(dextro.files.location.locate(target)):
+    with lock.lock(dextro.files.paths.locate(target)):
         cli("convert", "sample", target).refused("Another dextro job", code=1)
     monkeypatch.setattr(lock, "_LEASE_SECONDS", 0.5)
     s3.pipe("bucket/d/.out.zarr.dextro-lock/3", b'{"host": "another machine", "pid": 1}')

@@ -12,7 +12,7 @@ import dextro
 from dextro.engine.rehearsal import Rehearsal
 from dextro.engine.runner import Runner
 from dextro.evaluation.pairs import PairSet
-from dextro.files.location import locate
+from dextro.files.paths import locate
 from dextro.lexicon.links import match
 from dextro.steps.recipes import resolve
 

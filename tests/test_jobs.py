@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_info
 import dextro
 from dextro.engine import planning
 from dextro.engine.budget import Plan
-from dextro.files.location import LocalPath
+from dextro.files.local import LocalPath
 
 EVERY_KIND = "retro:2:tolerance=0.02,extro,shrink,edge,contrast,whiten"
 FIT = ["fit", "in.txt", "-l", "l.txt", "--steps", "retro:1,extro", "-o"]

@@ -18,12 +18,11 @@ def command(
     **options: Any,
 ) -> None:
     """Describe a store: its size, and where it came from."""
-    from dextro.engine.job import Summary
+    from dextro.engine.summary import Summary
     from dextro.store.layout import FORMAT
     from dextro.store.reading import Store
 
     vectors = shared.open_vectors(terminal, store, options)
-    options.pop("memory", None)
     if verify and (faults := vectors.verify(progress=terminal.progress, **options)):
         more = f"; and {len(faults) - 10:,} more" if len(faults) > 10 else ""
         raise DextroError(f"The store is damaged: {'; '.join(faults[:10])}{more}. Make it again.")

@@ -81,7 +81,7 @@ def neighbors(
     **options: Any,
 ) -> None:
     """From the vectors' own near neighbours."""
-    from dextro.files.location import locate, refuse_to_replace
+    from dextro.files.paths import locate, refuse_to_replace
 
     refuse_to_replace(locate(output), overwrite, [locate(vectors)])
     options["limit"] = first
@@ -112,7 +112,7 @@ def unmatched(
 
 
 def _write(terminal: Terminal, lexicon: "Lexicon", output: str, overwrite: bool) -> None:
-    from dextro.files.location import locate
+    from dextro.files.paths import locate
 
     lexicon.write(output, overwrite=overwrite)
     name, words = str(locate(output)), len(lexicon.words)

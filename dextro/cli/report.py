@@ -23,7 +23,7 @@ def command(
     overwrite: bool = False,
 ) -> None:
     """Write one offline page that shows what changed."""
-    from dextro.files.location import locate
+    from dextro.files.paths import locate
 
     dextro.write_report(
         [before, *after],

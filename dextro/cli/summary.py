@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from dextro.cli.terminal import Terminal
 
 if TYPE_CHECKING:
-    from dextro.engine.job import Summary
+    from dextro.engine.summary import Summary
     from dextro.vectors import Vectors
 
 
@@ -27,9 +27,11 @@ def show(terminal: Terminal, result: "Vectors") -> None:
 
 
 def details(summary: "Summary") -> list[tuple[str, str]]:
-    from dextro.steps.recipes import describe
+    lines = []
+    if summary.steps:
+        from dextro.steps.recipes import describe
 
-    lines = [("steps", describe(summary.steps))] if summary.steps else []
+        lines.append(("steps", describe(summary.steps)))
     lines += [("lexicon", str(coverage)) for coverage in summary.coverage]
     if summary.core:
         lines.append(("core", f"{summary.core:,} words have a link"))

@@ -29,7 +29,7 @@ def command(
     **options: Any,
 ) -> None:
     """Search for the steps that suit your own rated pairs."""
-    from dextro.files.location import locate, refuse_to_replace
+    from dextro.files.paths import locate, refuse_to_replace
     from dextro.jobfile import format_job
 
     target, progress = locate(output), terminal.progress

@@ -10,7 +10,8 @@ import polars as pl
 from dextro import vocabulary
 from dextro.engine.fingerprints import Running, of_output
 from dextro.engine.runner import Runner
-from dextro.files.location import Location, RemotePath
+from dextro.files.location import Location
+from dextro.files.remote import RemotePath
 from dextro.files.streams import compress
 from dextro.formats.base import Encoder
 from dextro.kernels.rows import chunk_height, ranges

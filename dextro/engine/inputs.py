@@ -7,7 +7,8 @@ from dextro.engine import fingerprints
 from dextro.engine.runner import Runner
 from dextro.errors import InputError
 from dextro.files.download import download
-from dextro.files.location import Location, RemotePath
+from dextro.files.location import Location
+from dextro.files.remote import RemotePath
 from dextro.files.streams import Source
 from dextro.formats.base import Reader
 from dextro.formats.detect import open_reader

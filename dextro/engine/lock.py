@@ -10,7 +10,9 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 
 from dextro.errors import BusyError, InputError
-from dextro.files.location import LocalPath, Location, RemotePath
+from dextro.files.local import LocalPath
+from dextro.files.location import Location
+from dextro.files.remote import RemotePath
 
 _BEAT_SECONDS = 1.0
 _LEASE_SECONDS = 15.0

@@ -13,12 +13,13 @@ from dextro.engine import fingerprints, passes
 from dextro.engine.exporting import export
 from dextro.engine.runner import Runner
 from dextro.errors import DamagedStoreError, InputError, quoted
-from dextro.files.location import Location, refuse_to_replace
+from dextro.files.location import Location
+from dextro.files.paths import refuse_to_replace
 from dextro.files.streams import split_compression
 from dextro.formats.base import Encoder
 from dextro.formats.binary import BinaryEncoder
 from dextro.formats.npy import NpyEncoder, encode_word_list, word_list
-from dextro.formats.text import TextEncoder
+from dextro.formats.text_encoder import TextEncoder
 from dextro.store import layout, writing
 from dextro.store.contents import Contents
 from dextro.store.reading import Store

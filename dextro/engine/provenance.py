@@ -8,7 +8,8 @@ import numpy as np
 import xxhash
 
 from dextro.engine import fingerprints
-from dextro.engine.job import Job, Summary
+from dextro.engine.job import Job
+from dextro.engine.summary import Summary
 from dextro.kernels.maps import maps_to_arrays
 from dextro.version import __version__
 

@@ -1,16 +1,15 @@
 """Work that only reads: loading a file to look at it, searching, verifying."""
 
-from typing import Any
-
 from dextro.engine import importing, passes
 from dextro.engine.budget import DEFAULT_MEMORY, Demand, available_cores, make_plan
 from dextro.engine.cluster import connect
 from dextro.engine.inputs import Input
+from dextro.engine.resources import Resources
 from dextro.engine.runner import Runner
 from dextro.errors import InputError
 from dextro.files.location import Location
 from dextro.kernels.nearest import Nearest, Queries
-from dextro.progress import Progress, silent
+from dextro.progress import Progress
 from dextro.store.contents import Contents
 from dextro.store.reading import Store
 from dextro.store.tables import Table
@@ -41,26 +40,16 @@ def load(
     return importing.import_file(opened, folder / "rows", runner.with_workers(plan.workers))
 
 
-def search(
-    table: Table,
-    queries: Queries,
-    memory: int | str = DEFAULT_MEMORY,
-    workers: int | None = None,
-    scheduler: Any = None,
-    progress: Progress = silent,
-) -> Nearest:
+def search(table: Table, queries: Queries, resources: Resources) -> Nearest:
     results = 100 * queries.k * len(queries.vectors) + queries.vectors.nbytes
     demand = Demand(*table.shape, step_bytes=results)
-    plan = make_plan(demand, parse_size(memory), workers or available_cores())
+    plan = make_plan(demand, parse_size(resources.memory), resources.workers or available_cores())
     # Only a store is sure to be where a cluster's workers can read it.
-    with connect(
-        scheduler if isinstance(table, Store) else "threads", plan.workers, progress
-    ) as runner:
+    scheduler = resources.scheduler if isinstance(table, Store) else "threads"
+    with connect(scheduler, plan.workers, resources.progress) as runner:
         return passes.nearest("Searching", table, queries, runner)
 
 
-def verify(
-    store: Store, workers: int | None = None, scheduler: Any = None, progress: Progress = silent
-) -> list[str]:
-    with connect(scheduler, workers, progress) as runner:
+def verify(store: Store, resources: Resources) -> list[str]:
+    with connect(resources.scheduler, resources.workers, resources.progress) as runner:
         return passes.faults(store, runner)

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 from dextro.engine import fingerprints, importing, planning
 from dextro.engine.blas import one_blas_thread
@@ -14,13 +13,16 @@ from dextro.engine.cluster import ClusterRunner, build_id, connect
 from dextro.engine.core import Tiling, block_bounds
 from dextro.engine.fitting import Fitter
 from dextro.engine.inputs import Input
-from dextro.engine.job import Job, Resources, Summary
+from dextro.engine.job import Job
 from dextro.engine.lock import Confirm, lock
 from dextro.engine.provenance import describe_job, describe_result
+from dextro.engine.resources import Resources
 from dextro.engine.runner import Runner
+from dextro.engine.summary import Summary
 from dextro.engine.workspace import Workspace
 from dextro.errors import BusyError, DextroError, GateError, InputError
-from dextro.files.location import Location, refuse_to_overlap
+from dextro.files.location import Location
+from dextro.files.paths import refuse_to_overlap
 from dextro.files.streams import Source
 from dextro.formats.base import Reader
 from dextro.lexicon.links import Links, match
@@ -230,7 +232,7 @@ class _Run:
         summary.workers = self.runner.workers
 
     @contextmanager
-    def _timing(self, phase: str) -> Iterator[Any]:
+    def _timing(self, phase: str) -> Iterator[None]:
         started = time.perf_counter()
         yield
         self.summary.seconds[phase] = round(time.perf_counter() - started, 3)

@@ -9,7 +9,7 @@ import numpy as np
 
 from dextro.errors import InputError, require
 from dextro.evaluation.texts import Texts
-from dextro.files.location import PathLike
+from dextro.files.paths import PathLike
 from dextro.kernels.rows import nonzero_rows, normalize
 from dextro.opening import open_all
 from dextro.progress import Progress, silent

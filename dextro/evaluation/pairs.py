@@ -9,7 +9,8 @@ import numpy as np
 
 from dextro.errors import InputError
 from dextro.files import catalog
-from dextro.files.location import Location, PathLike
+from dextro.files.location import Location
+from dextro.files.paths import PathLike
 from dextro.files.streams import Source
 from dextro.files.text import (
     Row,

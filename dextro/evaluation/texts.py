@@ -9,7 +9,7 @@ import numpy as np
 
 from dextro.errors import InputError
 from dextro.files import catalog
-from dextro.files.location import PathLike
+from dextro.files.paths import PathLike
 from dextro.files.streams import Source
 from dextro.files.text import Row, find_delimiter, header_key, read_rows, sample_lines
 

@@ -7,7 +7,9 @@ from typing import TypeGuard
 
 from dextro.errors import InputError
 from dextro.files.download import download
-from dextro.files.location import LocalPath, PathLike, RemotePath, locate
+from dextro.files.local import LocalPath
+from dextro.files.paths import PathLike, locate
+from dextro.files.remote import RemotePath
 from dextro.files.streams import Source
 from dextro.files.temporary import process_folder
 from dextro.progress import Progress, silent

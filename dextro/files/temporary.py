@@ -6,7 +6,7 @@ import tempfile
 import weakref
 from pathlib import Path
 
-from dextro.files.location import LocalPath
+from dextro.files.local import LocalPath
 
 
 class TemporaryFolder:

@@ -1,6 +1,5 @@
-"""GloVe, word2vec and fastText text: a word and its values on each line."""
+"""Read GloVe, word2vec and fastText text: a word and its values on each line."""
 
-import codecs
 import io
 import re
 from collections import Counter
@@ -17,22 +16,15 @@ from dextro.files.streams import LongLineError, line_blocks
 from dextro.files.text import NUMBER
 from dextro.formats.base import (
     BLOCK_BYTES,
-    NOT_FOR_WORD2VEC,
     Block,
-    Encoder,
     Piece,
     Reader,
-    join_rows,
     non_finite_error,
-    refuse_words,
-    row_heads,
-    word2vec_header,
 )
 from dextro.kernels.rows import first_non_finite, ranges
 from dextro.limits import MAX_LINE_BYTES, MAX_WORD_BYTES
 from dextro.vocabulary import decode_words
 
-_VALUES_IN_CACHE = 1 << 15
 _NUMBER = re.compile(NUMBER.pattern.encode())
 _VALUE = re.compile(NUMBER.pattern.encode() + rb"|[-+]?(nan|inf|infinity)", re.IGNORECASE)
 
@@ -227,60 +219,3 @@ def _word_problem(word: bytes, fields: list[bytes], dims: int) -> str | None:
 
 def _shown(field: bytes) -> str:
     return quoted(field.decode("utf-8", "replace"))
-
-
-@dataclass(frozen=True)
-class TextEncoder(Encoder):
-    with_header: bool
-    decimals: int | None = None
-    """None writes the shortest digits that read back as the same float32."""
-
-    @property
-    def bytes_per_value(self) -> float:  # type: ignore[override]
-        return 12.5 if self.decimals is None else self.decimals + 3.5
-
-    def check(self, words: pl.Series) -> None:
-        if self.with_header:
-            refuse_words(words, NOT_FOR_WORD2VEC, "word2vec text")
-        else:
-            number = rf" {NUMBER.pattern}".replace(r"\d", "[0-9]")
-            unreadable = rf"^$|[\t\r\n]|^ | $|  |{number}$|{number} (.* )?{number[1:]} "
-            refuse_words(words, unreadable, "GloVe text")
-
-    def header(self, words: pl.Series, dims: int) -> bytes:
-        if self.with_header:
-            return word2vec_header(words, dims)
-        return codecs.BOM_UTF8 if words[0].startswith("\ufeff") else b""  # Readers drop one.
-
-    def encode(self, words: pl.Series, rows: np.ndarray) -> bytes | memoryview:
-        if self.decimals is None:
-            return _exact_lines(words, rows)
-        return _rounded_lines(words, rows, self.decimals)
-
-
-def _exact_lines(words: pl.Series, rows: np.ndarray) -> memoryview:
-    """polars prints a row as a JSON list a fifth faster than as CSV, with the same digits."""
-    lists = pl.Series("", rows).to_frame().to_struct().struct.json_encode()
-    printed = lists.str.slice(len('{"":[')).str.head(-len("]}")).cast(pl.Binary)
-    heads = row_heads(words)
-    lengths = words.str.len_bytes() + printed.bin.size() + len(" \n")
-    offsets = np.concatenate([[0], np.cumsum(lengths.to_numpy(), dtype=np.int64)])
-    text = np.empty(offsets[-1], np.uint8)
-    for start, stop in ranges(len(rows), _VALUES_IN_CACHE // rows.shape[1]):
-        lines = np.frombuffer(join_rows(heads[start:stop], printed[start:stop].to_list()), np.uint8)
-        to_spaces = (lines == ord(",")).view(np.uint8) * np.uint8(ord(",") - ord(" "))
-        np.subtract(lines, to_spaces, out=text[offsets[start] : offsets[stop]])
-    for row in words.str.contains(",", literal=True).arg_true():  # A word keeps its own commas.
-        text.data[offsets[row] : offsets[row] + len(heads[row])] = heads[row]
-    return text.data
-
-
-def _rounded_lines(words: pl.Series, rows: np.ndarray, decimals: int) -> memoryview:
-    table, text = pl.from_numpy(rows, orient="row"), io.BytesIO()
-    if decimals <= 12 and np.abs(rows).max() < 1e15:
-        # Here a decimal gives the same digits as `float_precision`, four times as fast.
-        table = table.cast(pl.Float64).cast(pl.Decimal(38, decimals))
-    table.insert_column(0, words).write_csv(
-        text, separator=" ", include_header=False, quote_style="never", float_precision=decimals
-    )
-    return text.getbuffer()

@@ -12,7 +12,8 @@ import xxhash
 from dextro.display import html_table
 from dextro.errors import InputError
 from dextro.files import catalog
-from dextro.files.location import Location, PathLike, locate, refuse_to_replace
+from dextro.files.location import Location
+from dextro.files.paths import PathLike, locate, refuse_to_replace
 from dextro.lexicon import files, frames, lines
 from dextro.lexicon.edges import Edges
 from dextro.lexicon.ppdb import read_ppdb

@@ -2,41 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 
-from dextro.errors import InputError, quoted
 from dextro.kernels import graphs
 from dextro.kernels.graphs import Graph
 from dextro.lexicon.columns import ANTONYM
+from dextro.lexicon.coverage import Coverage, coverage_of
 from dextro.lexicon.edges import Edges
 from dextro.lexicon.lexicon import Lexicon
 from dextro.vocabulary import find_rows
-
-
-@dataclass(frozen=True)
-class Coverage:
-    """How much of one lexicon the vocabulary holds."""
-
-    name: str
-    words: int
-    matched: int
-    by_folding: int
-    """Of the matched words, those that differ in case or in how a phrase is joined."""
-    links: int
-    usable_links: int
-
-    def to_dict(self) -> dict[str, object]:
-        return dict(vars(self))
-
-    def __str__(self) -> str:
-        folding = f" ({self.by_folding:,} by case or phrase)" if self.by_folding else ""
-        return (
-            f"{self.name}: {self.matched:,} of {self.words:,} words matched{folding}, "
-            f"{self.usable_links:,} of {self.links:,} links"
-        )
 
 
 @dataclass(frozen=True)
@@ -85,7 +62,7 @@ def match(
     found = find_rows(vocabulary, pl.concat(spelled)) if given else np.empty(0, np.int64)
     rows_of = np.split(found.astype(np.int32), np.cumsum([len(words) for words in spelled]))
     usable = [_usable(lexicon.edges, rows) for lexicon, rows in zip(given, rows_of, strict=False)]
-    coverage = tuple(map(_coverage, [vocabulary] * len(given), given, rows_of, usable))
+    coverage = tuple(map(partial(coverage_of, vocabulary), given, rows_of, usable))
 
     in_core = np.zeros(len(vocabulary), bool)
     for edges, rows in zip(usable, rows_of, strict=False):
@@ -125,25 +102,3 @@ def _by_sense(edges: Edges, given_as_antonyms: bool) -> tuple[Edges, Edges]:
 
 def _graph(edges: Edges, place: np.ndarray, size: int) -> Graph:
     return graphs.graph_of(place[edges.heads], place[edges.tails], edges.weights, size)
-
-
-def _coverage(vocabulary: pl.Series, lexicon: Lexicon, rows: np.ndarray, usable: Edges) -> Coverage:
-    words, used = lexicon.edges.words, lexicon.edges.used()
-    matched = np.flatnonzero(used & (rows >= 0))
-    if not len(lexicon):
-        raise InputError(
-            f"{lexicon.name} holds no links. Each line needs a word and at least one neighbour."
-        )
-    if not len(usable):
-        problem = "no link between two words of" if len(matched) else "no word in common with"
-        raise InputError(
-            f"{lexicon.name} has {problem} the vectors. It has {_some(lexicon.words)}; "
-            f"the vectors have {_some(vocabulary)}. Check the language and the file's format."
-        )
-    by_folding = int((vocabulary.gather(rows[matched]) != words.gather(matched)).sum())
-    counts = int(used.sum()), len(matched), by_folding, len(lexicon), len(usable)
-    return Coverage(lexicon.name, *counts)
-
-
-def _some(words: pl.Series) -> str:
-    return ", ".join(quoted(word, 30) for word in words.gather_every(len(words) // 5 or 1).head(5))

@@ -10,9 +10,10 @@ from dextro.engine.inputs import Input
 from dextro.errors import InputError, quoted, require
 from dextro.evaluation.pairs import as_pair_sets
 from dextro.evaluation.similarity import MEANS, evaluate
-from dextro.files.location import PathLike, locate, refuse_to_replace
+from dextro.files.paths import PathLike, locate, refuse_to_replace
+from dextro.lexicon.coverage import Coverage
 from dextro.lexicon.lexicon import as_lexicons
-from dextro.lexicon.links import Coverage, match
+from dextro.lexicon.links import match
 from dextro.opening import open_all
 from dextro.progress import Progress, silent
 from dextro.report import movement

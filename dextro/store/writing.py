@@ -14,7 +14,8 @@ import numpy as np
 from dextro import vocabulary
 from dextro.errors import DamagedStoreError
 from dextro.files.checked import pack_arrays, write_checked
-from dextro.files.location import LocalPath, Location
+from dextro.files.local import LocalPath
+from dextro.files.location import Location
 from dextro.kernels.rows import chunk_height
 from dextro.store import layout
 from dextro.store.contents import Contents

@@ -1,0 +1,33 @@
+"""What a job reports."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from dextro.lexicon.coverage import Coverage
+
+
+@dataclass
+class Summary:
+    output: str
+    status: str = "written"
+    """`written`, `resumed` or `current`. A current output was left as it was."""
+    words: int = 0
+    dimensions: int = 0
+    steps: list[str] = field(default_factory=list)
+    core: int = 0
+    coverage: list[Coverage] = field(default_factory=list)
+    repeated_words: int = 0
+    non_utf8_words: int = 0
+    workers: int = 0
+    scores: dict[str, Any] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def from_record(cls, output: str, record: dict[str, Any]) -> "Summary":
+        """From the `result` in an output's provenance."""
+        summary = cls(output, "current", **record)
+        summary.coverage = [Coverage(**one) for one in record["coverage"]]
+        return summary
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"coverage": [asdict(one) for one in self.coverage]}

@@ -1,0 +1,75 @@
+"""Write GloVe and word2vec text."""
+
+import codecs
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from dextro.files.text import NUMBER
+from dextro.formats.base import (
+    NOT_FOR_WORD2VEC,
+    Encoder,
+    join_rows,
+    refuse_words,
+    row_heads,
+    word2vec_header,
+)
+from dextro.kernels.rows import ranges
+
+_NUMBER = NUMBER.pattern.replace(r"\d", "[0-9]")
+# A phrase reads back unless its blanks are odd, or its parts could be taken for values.
+_NOT_FOR_GLOVE = rf"^$|[\t\r\n]|^ | $|  | {_NUMBER}$| {_NUMBER} (.* )?{_NUMBER} "
+_VALUES_IN_CACHE = 1 << 15
+
+
+@dataclass(frozen=True)
+class TextEncoder(Encoder):
+    with_header: bool
+    decimals: int | None = None
+    """None writes the shortest digits that read back as the same float32."""
+
+    @property
+    def bytes_per_value(self) -> float:  # type: ignore[override]
+        return 12.5 if self.decimals is None else self.decimals + 3.5
+
+    def check(self, words: pl.Series) -> None:
+        if self.with_header:
+            refuse_words(words, NOT_FOR_WORD2VEC, "word2vec text")
+        else:
+            refuse_words(words, _NOT_FOR_GLOVE, "GloVe text")
+
+    def header(self, words: pl.Series, dims: int) -> bytes:
+        if self.with_header:
+            return word2vec_header(words, dims)
+        return codecs.BOM_UTF8 if words[0].startswith("\ufeff") else b""  # Readers drop one.
+
+    def encode(self, words: pl.Series, rows: np.ndarray) -> memoryview:
+        heads, values = row_heads(words), _print(rows, self.decimals).cast(pl.Binary)
+        lengths = words.str.len_bytes() + values.bin.size() + len(" \n")
+        offsets = np.concatenate([[0], np.cumsum(lengths.to_numpy(), dtype=np.int64)])
+        text = np.empty(offsets[-1], np.uint8)
+        for start, stop in ranges(len(rows), _VALUES_IN_CACHE // rows.shape[1]):
+            lines = join_rows(heads[start:stop], values[start:stop].to_list())
+            _commas_to_spaces(lines, out=text[offsets[start] : offsets[stop]])
+        for row in words.str.contains(",", literal=True).arg_true():  # A word keeps its own.
+            text.data[offsets[row] : offsets[row] + len(heads[row])] = heads[row]
+        return text.data
+
+
+def _print(rows: np.ndarray, decimals: int | None) -> pl.Series:
+    """Each row's values, divided by commas. polars' CSV writer is the slowest way to them."""
+    if decimals is None:
+        lists = pl.Series("", rows).to_frame().to_struct().struct.json_encode()
+        return lists.str.slice(len('{"":[')).str.head(-len("]}"))
+    if decimals <= 12 and np.abs(rows).max() < 1e15:  # Here a Decimal rounds as a float does.
+        rounded = pl.Series(rows.ravel()).cast(pl.Float64).cast(pl.Decimal(38, decimals))
+        return rounded.cast(pl.String).reshape(rows.shape).arr.join(",")
+    table = pl.from_numpy(rows, orient="row")
+    return pl.Series(table.write_csv(include_header=False, float_precision=decimals).splitlines())
+
+
+def _commas_to_spaces(lines: bytes, out: np.ndarray) -> None:
+    """Several times as fast as `bytes.replace`, and without the GIL."""
+    codes = np.frombuffer(lines, np.uint8)
+    np.subtract(codes, (codes == ord(",")).view(np.uint8) * np.uint8(ord(",") - ord(" ")), out=out)

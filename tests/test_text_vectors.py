@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import listing, put
+from helpers import listing, put, random_vectors, same_bits
 from xopen import xopen
 
 import dextro
@@ -178,6 +178,19 @@ def test_zip_members(cli):
     assert cli("inspect", "two.zip", "--member", "100d.txt", "--json").json["dimensions"] == 3
     cli("inspect", "two.zip", "--member", "300d.txt").refused("v/50d.txt")
     cli("inspect", put("cut.zip", Path("two.zip").read_bytes()[:-30])).refused("cut or corrupt")
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2])
+def test_a_zip_member_of_many_blocks_comes_back_and_damage_in_it_is_found(cli, monkeypatch, method):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 5000)
+    vectors = random_vectors(2000, 10)
+    dextro.convert(vectors, "in.txt")
+    with zipfile.ZipFile("in.zip", "w", method) as archive:
+        archive.write("in.txt")
+    assert same_bits("in.zip", vectors)
+    data = bytearray(Path("in.zip").read_bytes())
+    data[len(data) // 2] ^= 1
+    cli("inspect", put("bad.zip", bytes(data))).refused("bad.zip", "cut or corrupt")
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
 
+from zlib_ng import zlib_ng
+
 from dextro.errors import InputError
 from dextro.files.location import Location
 from dextro.files.signatures import describe_foreign
@@ -105,9 +107,13 @@ class Source:
         if isinstance(archive, tarfile.TarFile):
             return archive.extractfile(name)  # type: ignore[return-value]
         try:
-            return archive.open(name)
+            member = archive.open(name)
         except (RuntimeError, NotImplementedError) as error:
             raise InputError(f"{self} cannot be unzipped ({error}). Unpack it first.") from None
+        if archive.getinfo(name).compress_type == zipfile.ZIP_DEFLATED:
+            # zipfile has no option for its inflater, and zlib-ng's is nearly twice as fast.
+            member._decompressor = zlib_ng.decompressobj(-zlib.MAX_WBITS)  # type: ignore[attr-defined]
+        return member
 
     @contextmanager
     def _blaming_damage(self) -> Iterator[None]:

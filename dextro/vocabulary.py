@@ -54,12 +54,16 @@ def repeated_rows(words: pl.Series) -> np.ndarray:
 
 def folded(words: pl.Series) -> pl.Series:
     """The form under which `Ice_Cream` and `ice cream`, or two spellings of an accent, are one."""
-    words = words.str.to_lowercase()
-    unusual = words.str.contains(r"[_[:^ascii:]]").arg_true()
-    if len(unusual):
-        tidy = words.gather(unusual).str.normalize("NFC").str.replace_all("[_\u00a0]", " ")
-        words = words.scatter(unusual, tidy)
-    return words
+    lower = pl.first().str.to_lowercase()
+    unusual = pl.when(lower.str.contains(r"[_[:^ascii:]]")).then(lower)  # Null for the others.
+    tidy = unusual.str.normalize("NFC").str.replace_all("[_\u00a0]", " ")
+    return (
+        words.to_frame()
+        .lazy()
+        .select(tidy.fill_null(lower))
+        .collect(engine="streaming")
+        .to_series()
+    )
 
 
 def find_rows(vocabulary: pl.Series, wanted: pl.Series, *, exact: bool = False) -> np.ndarray:

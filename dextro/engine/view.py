@@ -7,7 +7,7 @@ import numpy as np
 
 from dextro.engine.tiles import Tiles
 from dextro.kernels.maps import Affine, Map, apply_folded, apply_maps, fold
-from dextro.kernels.rows import nonzero_rows, normalize
+from dextro.kernels.rows import normalize
 from dextro.store.tables import SegmentTable, Table
 
 
@@ -44,13 +44,10 @@ class View(Table):
 
     def read_mapped(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray | None]:
         """The rows as if none were in the core and, if all maps were folded, the next weights."""
-        rows = normalize(self.base.read(start, stop))
+        rows = self.base.read(start, stop)
         if self._folded is None:
-            return apply_maps(rows, self.maps), None
-        if self.weights:
-            weights = self.weights.read(start, stop)
-        else:
-            weights = nonzero_rows(rows)[:, None].astype(np.float32)
+            return apply_maps(normalize(rows), self.maps), None
+        weights = self.weights.read(start, stop) if self.weights else np.ones((len(rows), 1), "f4")
         rest = self.maps[weights.shape[1] :]
         rows, weights = apply_folded(rows, weights, self._folded)
         return apply_maps(rows, rest), None if rest else weights

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from dextro.kernels.rows import inverse_lengths, nonzero_rows, normalize, ranges
+from dextro.kernels.rows import inverse_lengths, nonzero_rows, normalize, ranges, unit_scales
 
 _NETWORK_BATCH = 256  # Hidden layers of this many rows stay in the cache.
 
@@ -102,7 +102,7 @@ def fold(maps: Sequence[Affine]) -> np.ndarray:
 def apply_folded(
     rows: np.ndarray, weights: np.ndarray, matrix: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Unit rows after k affine maps, each followed by normalising, for one product's cost.
+    """Rows normalised, then put through k affine maps and normalised after each, in one product.
 
     Normalising only rescales, so the result is a weighted sum of the row times all k matrices
     and of each bias times the matrices after it. `weights` (n x k) holds each row's
@@ -110,9 +110,10 @@ def apply_folded(
     """
     height, dims = rows.shape
     extended = np.empty((height, len(matrix)), np.float32)
-    np.multiply(rows, weights[:, :1], out=extended[:, :dims])
+    share = unit_scales(rows) * weights[:, 0]
+    np.multiply(rows, share[:, None], out=extended[:, :dims])
     extended[:, dims:-1] = weights[:, 1:]
-    extended[:, -1] = weights[:, 0] > 0  # A zero row takes no bias.
+    extended[:, -1] = share > 0  # A zero row takes no bias.
     out = extended @ matrix
     scale = inverse_lengths(out)[:, None]
     out *= scale

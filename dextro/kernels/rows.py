@@ -13,17 +13,21 @@ def inverse_lengths(rows: np.ndarray) -> np.ndarray:
     return np.divide(1, np.sqrt(squares), out=np.zeros_like(squares), where=squares > 0)
 
 
-def normalize(rows: np.ndarray) -> np.ndarray:
-    """Scale each row to unit length, in place. A zero row stays zero."""
+def unit_scales(rows: np.ndarray) -> np.ndarray:
+    """What takes each row to unit length. A row too long or short for that is rescaled in place."""
     scale = inverse_lengths(rows)
-    extreme = np.flatnonzero(
-        (scale > _SAFE_SQUARES[0] ** -0.5) | (scale < _SAFE_SQUARES[1] ** -0.5)
-    )
+    least, most = _SAFE_SQUARES[1] ** -0.5, _SAFE_SQUARES[0] ** -0.5
+    extreme = np.flatnonzero((scale < least) | (scale > most))
     if len(extreme):
         wide = rows[extreme].astype(np.float64)
-        rows[extreme] = wide * inverse_lengths(wide)[:, None]
-        scale[extreme] = 1
-    rows *= scale[:, None]
+        inverse = inverse_lengths(wide)
+        rows[extreme], scale[extreme] = wide * inverse[:, None], inverse > 0
+    return scale
+
+
+def normalize(rows: np.ndarray) -> np.ndarray:
+    """Scale each row to unit length, in place. A zero row stays zero."""
+    rows *= unit_scales(rows)[:, None]
     return rows
 
 

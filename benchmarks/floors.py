@@ -3,7 +3,6 @@
 python -m benchmarks.floors FOLDER DIMS
 """
 
-import io
 import json
 import os
 import sys
@@ -26,9 +25,8 @@ def best(work, values, repeat=5):
 def rates(folder, dims):
     rows = np.random.default_rng(0).standard_normal((20_000_000 // dims, dims), np.float32)
     matrix, out, path = rows[:dims].copy(), np.empty_like(rows), folder / "floor"
-    table, short = pl.from_numpy(rows / 17), io.BytesIO()
-    pl.from_numpy(rows.round(5)).write_csv(short)
-    text, raw = short.getvalue(), rows.tobytes()
+    rounded, lists = pl.from_numpy(rows.round(5)), pl.DataFrame({"row": rows / 17})
+    text, raw = rounded.write_csv().encode(), rows.tobytes()
 
     def write():
         with path.open("wb") as file:
@@ -42,8 +40,8 @@ def rates(folder, dims):
     work = {
         "product": lambda: np.matmul(rows, matrix, out=out),
         "gram": lambda: rows.T @ rows,
-        "parse": lambda: pl.read_csv(text, schema=table.schema),
-        "print": lambda: table.write_csv(os.devnull),
+        "parse": lambda: pl.read_csv(text, schema=rounded.schema),
+        "print": lambda: lists.write_ndjson(os.devnull),
         "write": write,
         "read": read,
     }

@@ -1,4 +1,4 @@
-"""Each format's reading and writing, beside gensim. A group of `benchmarks.speed`."""
+"""Each format's reading and writing, beside gensim. Groups of `benchmarks.speed`."""
 
 import json
 import shutil
@@ -28,16 +28,9 @@ with zipfile.ZipFile(sys.argv[1]) as archive, archive.open(archive.namelist()[0]
 """
 
 
-def run(args):
-    heading(
-        "Formats",
-        "Words",
-        "Format",
-        "Read",
-        "Write",
-        "gensim: read, write, peak",
-        "gensim / dextro: read, write",
-    )
+def formats(args):
+    beside = "gensim: read, write, peak", "gensim / dextro: read, write"
+    heading("Formats", "Words", "Format", "Read", "Write", *beside)
     out, held = args.work / "out", args.work / "formats"
     for size in args.sizes:
         store = store_of(args.inputs / f"glove-{size}.npy", args.work)
@@ -48,7 +41,8 @@ def run(args):
             reading = python(f"dextro.open({str(file)!r})" + ".verify()" * (suffix == "zarr"))
             read, theirs = compare({"": reading}, args.repeat, [file])[""], ["-", "-"]
             if suffix in ("vec", "bin"):
-                empty(held), warm([file])
+                empty(held)
+                warm([file])
                 command = [sys.executable, "-c", GENSIM, file, held / file.name]
                 load, save, peak = json.loads(subprocess.check_output(command))
                 shutil.rmtree(held)
@@ -58,15 +52,17 @@ def run(args):
                 ]
             row(size, f".{suffix}", read, write, *theirs)
 
+
+def zipped(args):
     heading("Zipped text", "Words", "Unzipping alone, to nowhere", "dextro reading it", "Ratio")
     for size in args.sizes:
         text, archive = args.inputs / f"glove-{size}.txt", args.work / f"glove-{size}.zip"
         if not archive.exists():
-            with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped:
-                zipped.write(text, text.name)
+            with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as opened:
+                opened.write(text, text.name)
         both = {
             "unzip": [sys.executable, "-c", UNZIP, archive],
             "ours": python(f"dextro.open({str(archive)!r})"),
         }
-        unzip, ours = compare(both, args.repeat, [archive], out).values()
+        unzip, ours = compare(both, args.repeat, [archive]).values()
         row(size, f"{unzip.seconds:.1f} s", ours, f"{ours.seconds / unzip.seconds:.2f}")

@@ -27,6 +27,15 @@ def python(code):
     return [sys.executable, "-c", f"import dextro; {code}"]
 
 
+def module(name, *arguments):
+    return [sys.executable, "-m", f"benchmarks.{name}", *arguments]
+
+
+def fit(source, lexicons, target, *options):
+    teach = [part for lexicon in lexicons for part in ("-l", lexicon)]
+    return list(map(str, [*DEXTRO, "fit", source, *teach, "-o", target, *options]))
+
+
 def measure(command):
     """From the process's start to its end, imports included."""
     with tempfile.TemporaryFile() as log:
@@ -53,7 +62,7 @@ def compare(commands, repeat, inputs=(), scratch=None):
                 empty(scratch)
             runs[name].append(measure(command))
     return {
-        name: Measure(min(found).seconds, max(one.mib for one in found))
+        name: Measure(min(found).seconds, max(run.mib for run in found))
         for name, found in runs.items()
     }
 
@@ -112,9 +121,6 @@ def cluster(workers=2):
             stack.enter_context(process)
             stack.callback(process.kill)
             processes.append(process)
-        measure(
-            python(
-                f"from distributed import Client; Client({address!r}).wait_for_workers({workers})"
-            )
-        )
+        wait = f"Client({address!r}).wait_for_workers({workers})"
+        measure(python(f"from distributed import Client; {wait}"))
         yield address, processes[1:]

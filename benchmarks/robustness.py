@@ -23,19 +23,18 @@ from benchmarks.harness import (
     compare,
     empty,
     ensure,
+    fit,
     heading,
     measure,
+    module,
     row,
     store_of,
 )
-from benchmarks.speed import SYNTHETIC
 
 
-def fit(args, source, target, steps, *options, lexicon=None):
-    lexicon = lexicon or args.inputs / "wordnet-all.txt"
-    return list(
-        map(str, [*DEXTRO, "fit", source, "-l", lexicon, "--steps", steps, "-o", target, *options])
-    )
+def job_of(args, source, target, steps, *options, lexicon=None):
+    lexicons = [lexicon or args.inputs / "wordnet-all.txt"]
+    return fit(source, lexicons, target, "--steps", steps, *options)
 
 
 def bits(path):
@@ -61,9 +60,8 @@ def workers(args):
 
     def result(options=(), victim=None, marker=""):
         empty(out)
-        with start_until(
-            fit(args, source, out / "o.txt", "retro:1,extro:2", *options), marker
-        ) as process:
+        job = job_of(args, source, out / "o.txt", "retro:1,extro:2", *options)
+        with start_until(job, marker) as process:
             if victim:
                 time.sleep(0.5)
                 victim.kill()
@@ -83,7 +81,7 @@ def workers(args):
 def kills(args):
     store, out = store_of(args.inputs / "glove-343k.npy", args.work), args.work / "out"
     target, chance, seen = out / "o.zarr", random.Random(0), Counter()
-    jobs = [fit(args, store, target, steps, "--overwrite") for steps in ("retro:1", "extro:2")]
+    jobs = [job_of(args, store, target, steps, "--overwrite") for steps in ("retro:1", "extro:2")]
     empty(out)
     seconds, results = zip(*((measure(job).seconds, bits(target)) for job in jobs), strict=True)
     for attempt in range(args.kills):
@@ -96,11 +94,8 @@ def kills(args):
                     pass
                 time.sleep(chance.uniform(0, 0.06 * chance.random()))
             process.kill()
-        seen[
-            "late"
-            if process.returncode == 0
-            else {results[turn]: "new", results[1 - turn]: "old"}[bits(target)]
-        ] += 1
+        left = {results[turn]: "new", results[1 - turn]: "old"}[bits(target)]
+        seen[left if process.returncode else "late"] += 1
         measure(jobs[turn])
         assert bits(target) == results[turn] and os.listdir(out) == ["o.zarr"]
     outcomes = "{old} left the old result, {new} the new, {late} came too late".format_map(seen)
@@ -112,7 +107,7 @@ def kills(args):
 
 def resuming(args):
     store, out = store_of(args.inputs / "glove-1.9m.npy", args.work), args.work / "out"
-    job = fit(args, store, out / "o.zarr", "retro:1,extro", "--rounds", 12)
+    job = job_of(args, store, out / "o.zarr", "retro:1,extro", "--rounds", 12)
     full, expected = compare({"": job}, 1, [store], out)[""], bits(out / "o.zarr")
     empty(out)
     with subprocess.Popen(job, **QUIET) as process:
@@ -134,15 +129,13 @@ def resuming(args):
 def full_disk(args):
     if not args.small_disk:
         return
-    store, target = (
-        store_of(args.inputs / "glove-343k.npy", args.work),
-        args.small_disk / "out" / "o.zarr",
-    )
+    store = store_of(args.inputs / "glove-343k.npy", args.work)
+    target = args.small_disk / "out" / "o.zarr"
     empty(target.parent)
     measure([*DEXTRO, "convert", "sample", target])
     old = bits(target)
 
-    with start_until(fit(args, store, target, "extro:3", "--overwrite"), "Pass 3") as process:
+    with start_until(job_of(args, store, target, "extro:3", "--overwrite"), "Pass 3") as process:
         with open(target.with_name("filler"), "wb") as file:
             file.write(bytes(shutil.disk_usage(target).free - (80 << 20)))
         message = process.stderr.read().splitlines()[-1]
@@ -158,15 +151,16 @@ def full_disk(args):
 def budgets(args):
     store, out = store_of(args.inputs / "glove-1.9m.npy", args.work), args.work / "out"
     dense = args.work / "dense-1.9m.txt"
-    ensure(dense, [*SYNTHETIC, "lexicon", args.inputs / "glove-1.9m.words", dense, 10_000_000])
+    ensure(dense, module("synthetic", "lexicon", args.inputs / "glove-1.9m.words", dense, 10**7))
     cases = [
         ("10M links over all words", store, "o.zarr", "retro:10", 2048, dense),
         ("10M links over all words", store, "o.zarr", "extro", 2048, dense),
         ("WordNet", store, "o.zarr", "retro:1,extro,retro:1,extro", 512, None),
         ("WordNet, text to text", args.inputs / "glove-1.9m.txt", "o.txt", "extro", 512, None),
+        ("WordNet, text to store", args.inputs / "glove-1.9m.txt", "o.zarr", "extro", 512, None),
     ]
     for name, source, target, steps, mib, lexicon in cases:
-        job = fit(args, source, out / target, steps, "--memory", f"{mib}MiB", lexicon=lexicon)
+        job = job_of(args, source, out / target, steps, "--memory", f"{mib}MiB", lexicon=lexicon)
         found = compare({"": job}, 1, [source], out)[""]
         row(f"1.9M, {name}, `{steps}` in {mib} MiB", found)
         assert found.mib <= mib
@@ -175,8 +169,9 @@ def budgets(args):
 def scale(args):
     for rows in (1_900_000, 19_000_000):
         store, out = args.work / f"scale-{rows}.zarr", args.work / "out"
-        ensure(store, [*SYNTHETIC, "vectors", args.inputs / "glove-343k.words", store, rows, 100])
-        job = fit(args, store, out / "o.zarr", "extro:2", "--memory", "2GiB")
+        words = args.inputs / "glove-343k.words"
+        ensure(store, module("synthetic", "vectors", words, store, rows, 100))
+        job = job_of(args, store, out / "o.zarr", "extro:2", "--memory", "2GiB")
         row(f"{rows / 1e6:g}M x 100, `extro:2`", compare({"": job}, 1, [store], out)[""])
 
 

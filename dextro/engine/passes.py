@@ -22,9 +22,9 @@ _QUERIES_PER_PASS = 4096
 
 
 def _spans(table: Table, tasks: int = 48) -> list[tuple[int, int]]:
-    """Runs of 2 to 16 chunks, for about the given number of tasks."""
+    """Runs of 4 to 16 chunks, for about the given number of tasks."""
     height = chunk_height(table.shape[1])
-    return ranges(table.shape[0], height * min(max(table.shape[0] // (height * tasks), 2), 16))
+    return ranges(table.shape[0], height * min(max(table.shape[0] // (height * tasks), 4), 16))
 
 
 def _chunks(table: Table, start: int, stop: int) -> list[tuple[int, int]]:

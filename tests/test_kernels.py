@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import spearmanr
 
 from dextro.engine.budget import Demand, make_plan, needed
+from dextro.engine.runner import Runner
 from dextro.errors import InputError
 from dextro.kernels import ranks
 from dextro.kernels.moments import Moments
@@ -38,6 +39,24 @@ def test_nearest_agrees_with_a_full_sort_for_any_chunking(seed, height, k):
     scores = rows[:7] @ rows.T
     np.fill_diagonal(scores, -np.inf)
     assert np.array_equal(best.rows, np.argsort(-scores, kind="stable")[:, :k])
+
+
+class Written(str):
+    """Shows the order in which it was added up."""
+
+    def __add__(self, other):
+        return Written(f"({self}+{other})")
+
+
+@given(st.integers(1, 100), st.integers(2, 8))
+def test_batching_changes_neither_the_order_of_a_map_nor_the_tree_of_a_sum(count, size):
+    class Batching(Runner):
+        def batch_size(self, items):
+            return size
+
+    items = [(index,) for index in range(count)]
+    assert Batching(2).map("", str, items) == list(map(str, range(count)))
+    assert Batching(2).sum("", Written, items) == Runner(1).sum("", Written, items)
 
 
 def test_nearest_finds_nothing_under_its_floor():

@@ -11,6 +11,7 @@ import zarr
 from helpers import ROOT, listing, put, random_vectors, same_bits
 
 import dextro
+from dextro.files.local import LocalPath
 
 
 def test_plain_zarr_dask_and_pandas_read_a_store_and_its_replacements():
@@ -46,6 +47,20 @@ def test_the_metadata_is_what_zarr_itself_would_write():
     for name in ("zarr.json", "vectors/zarr.json"):
         documents = (Path(f"{store}.zarr", name).read_text() for store in ("ours", "theirs"))
         assert json.loads(next(documents)) == json.loads(next(documents))
+
+
+def test_every_chunk_is_flushed_before_the_store_is_published(monkeypatch, large):
+    dextro.convert(random_vectors(5, 2), "out.zarr")
+    flushed, sync = set(), LocalPath.sync
+
+    def watch(self):
+        if len(dextro.open("out.zarr")) == 5:
+            flushed.add(self.name)
+        sync(self)
+
+    monkeypatch.setattr(LocalPath, "sync", watch)
+    dextro.convert(large, "out.zarr", overwrite=True)
+    assert flushed >= {f"c.{index}.0" for index in range(10)}
 
 
 def test_a_store_of_format_1_opens_whole():
@@ -134,26 +149,10 @@ def test_an_open_store_never_mixes_in_its_replacement():
 
 
 def test_inspect_shows_where_a_store_came_from(cli):
-    cli(
-        "fit",
-        "sample",
-        "-l",
-        "sample-wordnet",
-        "--steps",
-        "retro:1,extro",
-        "--rounds",
-        2,
-        "-o",
-        "out.zarr",
-    )
+    dextro.fit("sample", "sample-wordnet", "retro:1,extro", rounds=2, output="out.zarr")
     text, facts = cli("inspect", "out.zarr").out, cli("inspect", "out.zarr", "--json").json
     assert "retro:1,extro x 2" in text and "5,000" in text and "sample-wordnet" in text
-    assert (facts["words"], facts["dimensions"], facts["maps"], facts["chunks"]) == (
-        5000,
-        300,
-        2,
-        2,
-    )
+    assert [facts[key] for key in ("words", "dimensions", "maps", "chunks")] == [5000, 300, 2, 2]
     assert facts["provenance"]["versions"]["dextro"] == dextro.__version__
     cli("convert", "out.zarr", "copy.zarr")
     copy = cli("inspect", "copy.zarr", "--json").json

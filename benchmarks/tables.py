@@ -47,14 +47,10 @@ class Study:
         if name not in self.fitted:
             steps, _, rounds = name.partition(" x ")
             wordnet, options = self.wordnet, {"rounds": int(rounds or 1)}
-            options |= (
-                {"antonyms": wordnet["antonyms"]}
-                if steps in (*PRESETS, "counterfit", "attract-repel", "explicit")
-                else {}
-            )
-            options |= (
-                {"lexicon": [wordnet["rich"], wordnet["synonyms"]]} if steps in PRESETS else {}
-            )
+            if steps in (*PRESETS, "counterfit", "attract-repel", "explicit"):
+                options["antonyms"] = wordnet["antonyms"]
+            if steps in PRESETS:
+                options["lexicon"] = [wordnet["rich"], wordnet["synonyms"]]
             self.fitted[name] = self.fit(steps, **options)
         return self.fitted[name]
 
@@ -132,14 +128,8 @@ def lexicons(study):
     study.heading("`balanced` with other lexicons, and no antonyms", "Lexicon")
     study.row("none: the input", study.input)
     every = study.wordnet["all"]
-    heads = random.Random(0).sample(
-        [
-            word
-            for word, at in zip(every.words, study.vectors.find(every.words), strict=True)
-            if at >= 0
-        ],
-        50,
-    )
+    known = every.words.filter(study.vectors.find(every.words) >= 0)
+    heads = random.Random(0).sample(known.to_list(), 50)
     others = {
         "WordNet, all": every,
         "50 random lines of it": {head: every.neighbors(head) for head in heads},
@@ -149,35 +139,24 @@ def lexicons(study):
 
 
 def classification(study):
-    names = [
-        "whiten",
-        "retro",
-        "counterfit",
-        "extro",
-        f"retro:1,extro x {DEPTH}",
-        f"extro,retro:1 x {DEPTH}",
-        *PRESETS,
-    ]
-    embeddings = {"input": study.vectors} | {
-        name: study.method(name) for name in names if study.args.texts
-    }
-    for mode in study.args.modes if study.args.texts else ():
-        options = {"modes": [mode], "seeds": study.args.seeds, "max_tokens": study.args.max_tokens}
-        columns = [dextro.classify(embeddings, path, **options) for path in study.args.texts]
-        heading(
-            f"Classification, {mode}",
-            "Embedding",
-            *(Path(path).name.partition(".")[0] for path in study.args.texts),
-        )
+    args = study.args
+    if not args.texts:
+        return
+    names = ["whiten", "retro", "counterfit", "extro"]
+    names += [f"retro:1,extro x {DEPTH}", f"extro,retro:1 x {DEPTH}", *PRESETS]
+    embeddings = {"input": study.vectors} | {name: study.method(name) for name in names}
+    data_sets = [Path(path).name.partition(".")[0] for path in args.texts]
+    for mode in args.modes:
+        options = {"modes": [mode], "seeds": args.seeds, "max_tokens": args.max_tokens}
+        columns = [dextro.classify(embeddings, path, **options) for path in args.texts]
+        heading(f"Classification, {mode}", "Embedding", *data_sets)
         for found in zip(*columns, strict=True):
-            row(
-                f"`{found[0].embedding}`",
-                *(
-                    f"{one.mean:.3f}"
-                    + (f" \xb1 {one.spread:.3f}" if one.spread is not None else "")
-                    for one in found
-                ),
-            )
+            row(f"`{found[0].embedding}`", *map(accuracy_cell, found))
+
+
+def accuracy_cell(accuracy):
+    spread = "" if accuracy.spread is None else f" \xb1 {accuracy.spread:.3f}"
+    return f"{accuracy.mean:.3f}{spread}"
 
 
 TABLES = {table.__name__: table for table in (depth, methods, unseen, lexicons, classification)}

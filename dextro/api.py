@@ -135,11 +135,8 @@ class _Draft:
         settings = {key: given.get(key) for key in ("format", "decimals", "replace_spaces")}
         destination = make_output(target, keep_moments=keep_moments, **settings)
         source = opening.in_memory(vectors)
-        origin = (
-            source.contents
-            if source
-            else catalog.find(vectors, given.get("member"), resources.progress)
-        )
+        member, progress = given.get("member"), resources.progress
+        origin = source.contents if source else catalog.find(vectors, member, progress)
         given_input = Input(origin, given.get("limit"), given.get("ignore_header", False))
         job = Job(given_input, destination, overwrite=given.get("overwrite", False))
         return cls(job, resources, folder, source)

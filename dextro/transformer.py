@@ -52,9 +52,8 @@ class ExtrofitTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         rows = normalize(validate_data(self, X, dtype=np.float64, copy=True, reset=False))
-        return normalize(
-            (rows @ self.components_.T + self.intercept_) * nonzero_rows(rows)[:, None]
-        )
+        projected = rows @ self.components_.T + self.intercept_
+        return normalize(projected * nonzero_rows(rows)[:, None])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

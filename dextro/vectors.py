@@ -12,7 +12,7 @@ from dextro import vocabulary
 from dextro.display import html_table
 from dextro.engine.resources import Resources
 from dextro.errors import InputError, UnknownWordError, quoted
-from dextro.files.paths import PathLike
+from dextro.files.paths import PathLike, locate
 from dextro.files.temporary import TemporaryFolder
 from dextro.kernels.rows import chunk_height, normalize, ranges
 from dextro.store.contents import Contents
@@ -69,7 +69,6 @@ class Vectors:
     ) -> "Vectors":
         """Computes the array once, into `scratch`, which a cluster's workers must share."""
         from dextro.engine.arrays import from_dask
-        from dextro.files.paths import locate
 
         folder = None if scratch else TemporaryFolder()
         place = folder.location if folder else locate(scratch or "") / uuid.uuid4().hex

@@ -57,13 +57,8 @@ def folded(words: pl.Series) -> pl.Series:
     lower = pl.first().str.to_lowercase()
     unusual = pl.when(lower.str.contains(r"[_[:^ascii:]]")).then(lower)  # Null for the others.
     tidy = unusual.str.normalize("NFC").str.replace_all("[_\u00a0]", " ")
-    return (
-        words.to_frame()
-        .lazy()
-        .select(tidy.fill_null(lower))
-        .collect(engine="streaming")
-        .to_series()
-    )
+    query = words.to_frame().lazy().select(tidy.fill_null(lower))
+    return query.collect(engine="streaming").to_series()
 
 
 def find_rows(vocabulary: pl.Series, wanted: pl.Series, *, exact: bool = False) -> np.ndarray:

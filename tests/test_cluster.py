@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
@@ -29,8 +30,11 @@ from helpers import (
 import dextro
 from dextro.engine import lock, planning
 from dextro.engine.budget import Plan
+from dextro.files.paths import locate
 
 STEPS = "retro:2,extro:2,edge,contrast"
+# A scheduler serves HTTP even with no dashboard, so that address is on loopback too.
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 KEY, SECRET = "AKIAEXAMPLEKEYID", "not-a-real-secret-0123456789"
 
 
@@ -47,27 +51,11 @@ def running(*arguments, **options):
 
 
 def scheduler(port, *extra, **options):
-    # The scheduler serves HTTP even with no dashboard, so that address is on loopback too.
-    web = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    return running(
-        "dask", "scheduler", "--host", "127.0.0.1", "--port", port, *web, *extra, **options
-    )
+    return running("dask", "scheduler", "--port", port, *LOOPBACK, *extra, **options)
 
 
 def worker(address, **options):
-    web = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    return running(
-        "dask",
-        "worker",
-        address,
-        "--host",
-        "127.0.0.1",
-        "--nthreads",
-        1,
-        "--no-nanny",
-        *web,
-        **options,
-    )
+    return running("dask", "worker", address, "--nthreads", 1, "--no-nanny", *LOOPBACK, **options)
 
 
 @pytest.fixture(scope="module")
@@ -115,18 +103,8 @@ def expected(large, wordnet, antonyms):
 
 
 def job(source, output):
-    return [
-        "fit",
-        source,
-        "-l",
-        "sample-wordnet",
-        "--antonyms",
-        "sample-antonyms",
-        "--steps",
-        STEPS,
-        "-o",
-        output,
-    ]
+    lexicons = ["-l", "sample-wordnet", "--antonyms", "sample-antonyms"]
+    return ["fit", source, *lexicons, "--steps", STEPS, "-o", output]
 
 
 def tasks_run(client):
@@ -149,10 +127,8 @@ def test_text_to_text_gives_the_local_bits_and_no_rows_reach_the_driver(
 
 
 def test_the_environment_names_the_scheduler(cluster, large, expected):
-    before, environment = (
-        tasks_run(cluster.client),
-        os.environ | {"DASK_SCHEDULER_ADDRESS": cluster.address},
-    )
+    before = tasks_run(cluster.client)
+    environment = os.environ | {"DASK_SCHEDULER_ADDRESS": cluster.address}
     subprocess.run([*DEXTRO, *map(str, job(large, "out.zarr"))], env=environment, check=True)
     assert same_bits("out.zarr", expected) and tasks_run(cluster.client) != before
 
@@ -202,8 +178,6 @@ def test_workers_that_cannot_see_the_storage_are_named(cli, cluster):
 
 
 def test_a_worker_with_another_dextro_is_named(cli, cluster, tmp_path):
-    import shutil
-
     shutil.copytree(
         Path(dextro.__file__).parent, "other/dextro", ignore=shutil.ignore_patterns("sample")
     )
@@ -278,7 +252,7 @@ def test_locks_on_s3(cli, s3, monkeypatch, large):
 
     monkeypatch.setattr(lock, "_BEAT_SECONDS", 0.1)
     target, vectors = "s3://bucket/d/out.zarr", random_vectors(5, 2)
-    with lock.lock(dextro.files.paths.locate(target)):
+    with lock.lock(locate(target)):
         cli("convert", "sample", target).refused("Another dextro job", code=1)
     monkeypatch.setattr(lock, "_LEASE_SECONDS", 0.5)
     s3.pipe("bucket/d/.out.zarr.dextro-lock/3", b'{"host": "another machine", "pid": 1}')

@@ -16,7 +16,7 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and fork")
 # Each forked child dies, with no clean-up, at its n-th change to the file system.
 DIE_AT_EACH_CHANGE = """
 import os, shutil, sys
-import dextro.api, dask.threaded, filelock, zarr
+import dextro.api, dask.threaded, filelock
 from dextro.cli.app import run
 
 for moment in range(1, 500):
@@ -50,9 +50,8 @@ def test_a_crash_at_any_change_leaves_the_old_result_or_the_new(
     if replacing:
         dextro.convert(old, f"start/{output}")
     new = dextro.fit(source, "start/l.txt", "extro:2")
-    job = ["fit", "in.txt", "-l", "l.txt", "--steps", "extro:2", "-o", output, "-q"] + [
-        "--overwrite"
-    ] * replacing
+    job = ["fit", "in.txt", "-l", "l.txt", "--steps", "extro:2", "-o", output, "-q"]
+    job += ["--overwrite"] if replacing else []
     subprocess.run([sys.executable, "-B", "-c", DIE_AT_EACH_CHANGE, *job], check=True)
 
     folders, seen = [path.absolute() for path in Path().glob("crash*")], set()
@@ -70,18 +69,8 @@ def test_a_crash_at_any_change_leaves_the_old_result_or_the_new(
 
 @pytest.fixture(scope="module")
 def job(large):
-    return [
-        "fit",
-        large,
-        "-l",
-        "sample-wordnet",
-        "--steps",
-        "retro:1,extro",
-        "--rounds",
-        8,
-        "-o",
-        "out.zarr",
-    ]
+    recipe = ["--steps", "retro:1,extro", "--rounds", 8]
+    return ["fit", large, "-l", "sample-wordnet", *recipe, "-o", "out.zarr"]
 
 
 @pytest.fixture(scope="module")

@@ -81,17 +81,8 @@ def test_its_dextro_command_parses(name):
 
 def test_the_job_file_runs_on_the_sample(cli):
     assert resolve(None, read_job(DEPLOY / "job.toml")["preset"])
-    outcome = cli(
-        "fit",
-        "sample",
-        "-l",
-        "sample-wordnet",
-        "-o",
-        "out.zarr",
-        "--config",
-        DEPLOY / "job.toml",
-        "--json",
-    )
+    on_the_sample = ["sample", "-l", "sample-wordnet", "-o", "out.zarr"]
+    outcome = cli("fit", *on_the_sample, "--config", DEPLOY / "job.toml", "--json")
     assert outcome.json["scores"]["ws353"]["after"] > 0.6
 
 

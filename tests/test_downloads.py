@@ -68,18 +68,8 @@ def test_names_just_work_and_download_once(cli, server, monkeypatch):
     }.items():
         publish(monkeypatch, name, folder)
 
-    job = [
-        "fit",
-        "glove.42B.300d",
-        "-l",
-        "wordnet",
-        "-o",
-        "out.zarr",
-        "--pairs",
-        "simlex",
-        "men",
-        "--json",
-    ]
+    job = ["fit", "glove.42B.300d", "-l", "wordnet", "-o", "out.zarr", "--json"]
+    job += ["--pairs", "simlex", "men"]
     outcome = cli(*job)
     assert list(outcome.json["scores"]) == ["simlex", "men"] and outcome.json["core"] == 5
     assert "Downloading glove.42B.300d.zip" in outcome.err

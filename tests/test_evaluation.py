@@ -140,20 +140,8 @@ def test_a_rehearsal_scores_as_the_full_fit_does(large, wordnet):
 def test_tune_writes_a_job_that_scores_as_it_reported(cli, glove):
     dextro.convert((glove.words, glove.to_numpy()[:, :60]), "in.zarr")
     lexicons = ["-l", "sample-wordnet", "--antonyms", "sample-antonyms"]
-    found = cli(
-        "tune",
-        "in.zarr",
-        *lexicons,
-        "--pairs",
-        SIMLEX,
-        "--test",
-        "ws353",
-        "-o",
-        "jobs/a.toml",
-        "--max-steps",
-        2,
-        "--json",
-    ).json
+    search = ["--pairs", SIMLEX, "--test", "ws353", "--max-steps", 2]
+    found = cli("tune", "in.zarr", *lexicons, *search, "-o", "jobs/a.toml", "--json").json
     best, default, start = (found["tradeoffs"][name] for name in ("best", "default", "input"))
     assert best["dev"]["simlex"] >= default["dev"]["simlex"] > start["dev"]["simlex"] + 0.1
     assert tomllib.loads(Path("jobs/a.toml").read_text())["output"] == "a.zarr"

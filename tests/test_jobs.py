@@ -188,9 +188,8 @@ def test_the_gate_publishes_nothing_under_a_floor(cli):
     outcome = cli(*job, "--steps", "retro", "--floor", "ws353=0.75")
     outcome.refused("under its floor of 0.75", "Nothing was published", code=1)
     assert json.loads(outcome.out)["status"] == "refused"
-    assert dextro.open("out.zarr").provenance["result"]["steps"] == ["extro"] and listing() == [
-        "out.zarr"
-    ]
+    assert dextro.open("out.zarr").provenance["result"]["steps"] == ["extro"]
+    assert listing() == ["out.zarr"]
     cli(*job, "--steps", "extro", "--floor", "ws353=0.95").refused("left as it is", code=1)
     cli(*job, "--floor", "mine=0.5").refused("--pairs")
 
@@ -210,9 +209,8 @@ def test_a_job_file_holds_everything(cli, inputs):
         "in.txt", "l.txt", "retro:3:alpha=0.5,extro", rounds=2, output="x.txt", decimals=3
     )
     assert same_bits("jobs/out.txt", expected)
-    assert cli("fit", "--config", "jobs/job.toml", "--steps", "whiten", "-o", "y.txt").json[
-        "steps"
-    ] == ["whiten"]
+    outranked = cli("fit", "--config", "jobs/job.toml", "--steps", "whiten", "-o", "y.txt")
+    assert outranked.json["steps"] == ["whiten"]
     cli("fit", "--config", put("a.toml", "lexicon = 'x'")).refused("Did you mean lexicons")
     cli("fit", "--config", put("a.toml", "rounds = 'two'")).refused("rounds must be a whole number")
     cli("fit", "--config", put("a.toml", "rounds = ")).refused("not valid TOML")
@@ -257,10 +255,8 @@ def test_retrofit_has_the_flags_and_the_output_of_the_original(cli):
 
 def test_neighbours_are_exact_across_chunks(cli, large):
     vectors = dextro.open(large)
-    rows, found = (
-        unit(vectors.to_numpy()),
-        cli("neighbors", large, "love", "pad7", "-k", 25, "--json").json,
-    )
+    rows = unit(vectors.to_numpy())
+    found = cli("neighbors", large, "love", "pad7", "-k", 25, "--json").json
     for word, near in found.items():
         expected = np.argsort(-(rows @ rows[vectors.words.index(word)]))[1:26]
         assert [one["word"] for one in near] == [vectors.words[row] for row in expected]

@@ -240,19 +240,8 @@ def test_ppdb(cli):
 
 
 def test_a_lexicon_from_near_neighbours(cli, glove):
-    cli(
-        "lexicon",
-        "neighbors",
-        "sample",
-        "-o",
-        "l.txt",
-        "-k",
-        3,
-        "--min-cosine",
-        0.7,
-        "--limit",
-        900,
-    )
+    options = ["-k", 3, "--min-cosine", 0.7, "--limit", 900]
+    cli("lexicon", "neighbors", "sample", "-o", "l.txt", *options)
     first = dextro.open(glove, limit=900)
     near = first.neighbors(first.words, 3)
     expected = {(word, other) for word in near for other, cosine in near[word] if cosine >= 0.7}

@@ -55,11 +55,8 @@ def main() -> None:
     args = parser.parse_args()
 
     shutil.copyfile(datapath("wordsim353.tsv"), SAMPLE / BUNDLED["ws353"])
-    glove, pairs, blocked = (
-        dextro.open(args.glove),
-        PairSet.read("ws353"),
-        offensive_words(args.wordnet),
-    )
+    glove, pairs = dextro.open(args.glove), PairSet.read("ws353")
+    blocked = offensive_words(args.wordnet)
     lexicons = {
         name: dextro.Lexicon.from_wordnet(args.wordnet, kind) for name, kind in LEXICONS.items()
     }

@@ -17,6 +17,5 @@ def command(
     **options: Any,
 ) -> None:
     """Put new words through a fitted store's maps."""
-    summary.show(
-        terminal, dextro.apply(store, vectors, output, progress=terminal.progress, **options)
-    )
+    result = dextro.apply(store, vectors, output, progress=terminal.progress, **options)
+    summary.show(terminal, result)

@@ -34,11 +34,7 @@ def command(
     }
     if isinstance(contents.table, Store):
         manifest = contents.table.manifest
-        facts |= {
-            "format": FORMAT,
-            "chunks": len(manifest.checksums),
-            "chunk_rows": manifest.height,
-        }
+        facts.update(format=FORMAT, chunks=len(manifest.checksums), chunk_rows=manifest.height)
         facts |= {"maps": len(contents.fitted.maps)} if contents.fitted else {}
     if terminal.as_json:
         counts = {"repeated_words": contents.repeats, "non_utf8_words": contents.escaped}

@@ -35,12 +35,8 @@ def wordnet(
     overwrite: bool = False,
 ) -> None:
     """From WordNet."""
-    _write(
-        terminal,
-        dextro.Lexicon.from_wordnet(source, kind, progress=terminal.progress),
-        output,
-        overwrite,
-    )
+    built = dextro.Lexicon.from_wordnet(source, kind, progress=terminal.progress)
+    _write(terminal, built, output, overwrite)
 
 
 @app.command()
@@ -58,12 +54,8 @@ def ppdb(
     overwrite: bool = False,
 ) -> None:
     """From the Paraphrase Database."""
-    _write(
-        terminal,
-        dextro.Lexicon.from_ppdb(source, antonyms=antonyms, min_score=min_score),
-        output,
-        overwrite,
-    )
+    built = dextro.Lexicon.from_ppdb(source, antonyms=antonyms, min_score=min_score)
+    _write(terminal, built, output, overwrite)
 
 
 @app.command()

@@ -15,16 +15,14 @@ def command(
     **options: Any,
 ) -> None:
     """List words' exact nearest neighbours, by cosine."""
-    found = shared.open_vectors(terminal, vectors, options).neighbors(
-        words, k, progress=terminal.progress, **options
-    )
+    opened = shared.open_vectors(terminal, vectors, options)
+    found = opened.neighbors(words, k, progress=terminal.progress, **options)
     if terminal.as_json:
         terminal.json(
             {word: [{"word": w, "cosine": c} for w, c in near] for word, near in found.items()}
         )
         return
     for word, near in found.items():
-        terminal.say(
-            word if near else f"{word} has no neighbours: its row is zero, or the only one"
-        )
+        lonely = f"{word} has no neighbours: its row is zero, or the only one"
+        terminal.say(word if near else lonely)
         terminal.table([[f"  {cosine:6.3f}", other] for other, cosine in near])

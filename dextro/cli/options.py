@@ -83,29 +83,19 @@ def with_options(*names: str) -> Callable[[Command], Command]:
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
-        def wrapper(**given: Any) -> None:
-            unset = [name for name in names if given[name] is None or given[name] is False]
-            if given.get("workers") and "polars" not in sys.modules:
+        def wrapper(json: bool, quiet: bool, **given: Any) -> None:
+            for name in given.keys() & names:
+                if given[name] is None or given[name] is False:
+                    del given[name]
+            if "workers" in given and "polars" not in sys.modules:
                 # polars has a pool of its own, whose size is fixed when it is imported.
                 os.environ.setdefault("POLARS_MAX_THREADS", str(given["workers"]))
-            with Terminal(given.pop("json"), given.pop("quiet")) as terminal:
-                command(
-                    terminal, **{key: value for key, value in given.items() if key not in unset}
-                )
+            with Terminal(json, quiet) as terminal:
+                command(terminal, **given)
 
-        _, *own = inspect.signature(command).parameters.values()
-        shared = [
-            inspect.Parameter(
-                name,
-                inspect.Parameter.KEYWORD_ONLY,
-                default=False if _SHARED[name][0] is bool else None,
-                annotation=Annotated[_SHARED[name]],
-            )
-            for name in names
-        ]
-        parameters = [
-            one for one in own if one.kind is not one.VAR_KEYWORD and one.name not in names
-        ] + shared
+        _, *declared = inspect.signature(command).parameters.values()
+        own = [one for one in declared if one.kind is not one.VAR_KEYWORD and one.name not in names]
+        parameters = own + [_shared_parameter(name) for name in names]
         wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         wrapper.__annotations__ = {one.name: one.annotation for one in parameters}
         return wrapper
@@ -113,15 +103,21 @@ def with_options(*names: str) -> Callable[[Command], Command]:
     return decorate
 
 
+def _shared_parameter(name: str) -> inspect.Parameter:
+    return inspect.Parameter(
+        name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=False if _SHARED[name][0] is bool else None,
+        annotation=Annotated[_SHARED[name]],
+    )
+
+
 def read_lexicons(
     paths: list[str] | None, groups: list[str] | None, directed: bool, progress: Progress
 ) -> list["Lexicon"]:
-    lexicons = [
-        dextro.Lexicon.read(path, directed=directed, progress=progress) for path in paths or ()
-    ]
-    return lexicons + [
-        dextro.Lexicon.read(path, "groups", progress=progress) for path in groups or ()
-    ]
+    read = functools.partial(dextro.Lexicon.read, progress=progress)
+    lexicons = [read(path, directed=directed) for path in paths or ()]
+    return lexicons + [read(path, "groups") for path in groups or ()]
 
 
 def open_vectors(terminal: Terminal, path: str, options: dict[str, Any]) -> "Vectors":

@@ -19,10 +19,9 @@ def show(terminal: Terminal, result: "Vectors") -> None:
         if summary.status == "current":
             terminal.say(f"{summary.output} is up to date: {size}.")
         else:
+            took = f"in {summary.seconds['total']:.1f} s"
             resumed = ", resuming an earlier run" if summary.status == "resumed" else ""
-            terminal.say(
-                f"Wrote {summary.output}: {size}, in {summary.seconds['total']:.1f} s{resumed}."
-            )
+            terminal.say(f"Wrote {summary.output}: {size}, {took}{resumed}.")
         terminal.table([[f"  {label}", text] for label, text in details(summary)])
 
 
@@ -37,13 +36,10 @@ def details(summary: "Summary") -> list[tuple[str, str]]:
         lines.append(("core", f"{summary.core:,} words have a link"))
     if summary.repeated_words:
         lines.append(("repeats", f"{summary.repeated_words:,} left out: a word's first row wins"))
-    if summary.non_utf8_words:
-        lines.append(
-            ("not UTF-8", f"{summary.non_utf8_words:,} kept, with bad bytes written as \\xNN")
-        )
+    if escaped := summary.non_utf8_words:
+        lines.append(("not UTF-8", f"{escaped:,} kept, with bad bytes written as \\xNN"))
     for name, score in summary.scores.items():
         before = f"{score['before']:.3f} -> " if "before" in score else ""
-        lines.append(
-            (name, f"{before}{score['after']:.3f} on {score['pairs']} of {score['total']} pairs")
-        )
+        known = f"{score['pairs']} of {score['total']} pairs"
+        lines.append((name, f"{before}{score['after']:.3f} on {known}"))
     return lines

@@ -30,11 +30,8 @@ class Terminal:
             self._draw(label, done, total)
         elif label != self._label or time.monotonic() > self._logged_at + _LOG_EVERY_SECONDS:
             share = f": {done / total:.0%}" if total and label == self._label else ""
-            print(
-                f"{time.strftime('%H:%M:%S')} {printable(label)}{share}",
-                file=sys.stderr,
-                flush=True,
-            )
+            line = f"{time.strftime('%H:%M:%S')} {printable(label)}{share}"
+            print(line, file=sys.stderr, flush=True)
             self._logged_at = time.monotonic()
         self._label = label
 

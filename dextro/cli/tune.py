@@ -46,20 +46,16 @@ def command(
     steps = [step.to_dict() for step in result.steps]
     target.replace(format_job(job | {"steps": steps}, target).encode())
 
+    trials = len(result.trials)
     if terminal.as_json:
         tradeoffs = {name: trial.to_dict() for name, trial in result.tradeoffs.items()}
-        terminal.json(
-            {"job_file": str(target), "trials": len(result.trials), "tradeoffs": tradeoffs}
-        )
+        terminal.json({"job_file": str(target), "trials": trials, "tradeoffs": tradeoffs})
         return
     rows = [["", "dev mean", *(f"held-out {name}" for name in result.best.held_out)]]
     for name, trial in result.tradeoffs.items():
-        rows.append(
-            [name, *(f"{score:.3f}" for score in (trial.objective, *trial.held_out.values()))]
-        )
+        scores = trial.objective, *trial.held_out.values()
+        rows.append([name, *(f"{score:.3f}" for score in scores)])
     terminal.table(rows)
     terminal.say("")
     terminal.table([[name, str(trial)] for name, trial in result.tradeoffs.items() if trial.steps])
-    terminal.say(
-        "", f"Wrote the best of {len(result.trials)} trials. Run it: dextro fit --config {target}"
-    )
+    terminal.say("", f"Wrote the best of {trials} trials. Run it: dextro fit --config {target}")

@@ -69,10 +69,8 @@ class ClusterRunner(Runner):
         counted = graph.milestones if label else []
         ticks = [graph.add("tick", _nothing, graph.tasks[key].ref()).key for key in counted]
         futures = self.client.get(graph.tasks, keys + ticks, sync=False)
-        results, pending = (
-            futures[: len(keys)],
-            as_completed(futures[len(keys) :], loop=self.client.loop),
-        )
+        results = futures[: len(keys)]
+        pending = as_completed(futures[len(keys) :], loop=self.client.loop)
         del futures
         try:
             for done, tick in enumerate(pending, 1):

@@ -59,9 +59,8 @@ class Tiling:
         tiles, label = self.allocate(table.shape[1]), "Gathering the lexicon's words"
         items = [(start, core_rows[start:stop]) for start, stop in self.blocks]
         if self.runner.remote and self.folder is None:
-            blocks = self.runner.map(
-                label, partial(_unit_rows, table), [item[1:] for item in items]
-            )
+            wanted = [(rows,) for _, rows in items]
+            blocks = self.runner.map(label, partial(_unit_rows, table), wanted)
             for start, _ in items:
                 tiles.put_rows(start, blocks.pop(0))
         else:
@@ -134,14 +133,12 @@ class TiledCore:
         return replace(self, tiles=tiles)
 
     def _items(self, aligned: tuple[Any, ...]) -> list[tuple[Any, ...]]:
-        return [
-            (
-                start,
-                stop,
-                *(a.tiles if isinstance(a, TiledCore) else a[start:stop] for a in aligned),
-            )
-            for start, stop in self.tiling.blocks
-        ]
+        """Each block's bounds, then its share of each array, or the tiles to read that from."""
+
+        def shares(start: int, stop: int) -> list[Any]:
+            return [one.tiles if isinstance(one, TiledCore) else one[start:stop] for one in aligned]
+
+        return [(start, stop, *shares(start, stop)) for start, stop in self.tiling.blocks]
 
 
 def _unit_rows(table: Table, rows: np.ndarray) -> np.ndarray:

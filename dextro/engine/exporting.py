@@ -38,9 +38,8 @@ def export(
     if encoder is None:
         written = runner.call(label, partial(_write_parquet, label, table, chunks, file))
     else:
-        encode = partial(
-            _encode, table, encoder, encoder.header(words, table.shape[1]), compression
-        )
+        header = encoder.header(words, table.shape[1])
+        encode = partial(_encode, table, encoder, header, compression)
         if isinstance(file, RemotePath):  # An object cannot be written in the middle.
             parts = runner.map(label, partial(_write_part, encode, file), chunks)
             written = runner.call("", partial(_join, parts, file))

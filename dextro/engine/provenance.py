@@ -40,10 +40,9 @@ def describe_job(job: Job, input_fingerprint: str) -> dict[str, Any]:
 
 def describe_result(summary: Summary, input_provenance: dict[str, Any]) -> dict[str, Any]:
     of_this_run = ("output", "status", "workers", "seconds")
+    result = {key: value for key, value in summary.to_dict().items() if key not in of_this_run}
     return {
-        "result": {
-            key: value for key, value in summary.to_dict().items() if key not in of_this_run
-        },
+        "result": result,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {
             "dextro": __version__,

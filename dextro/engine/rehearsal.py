@@ -48,7 +48,17 @@ class Rehearsal:
         (count, dims), core = contents.table.shape, len(links.rows)
         word_bytes, linked = planning.long_word_bytes(contents.words), links.graph.nnz
         kept_states = 8 * dims * min(core, 100_000)
-        demand = Demand(count, dims, word_bytes, core, linked, linked, kept_states, True, False)
+        demand = Demand(
+            count,
+            dims,
+            word_bytes,
+            core,
+            linked,
+            linked,
+            step_bytes=kept_states,
+            solves=True,
+            converts=False,
+        )
         plan = make_plan(demand, memory, runner.workers)
         runner = Runner(plan.workers)
 
@@ -70,11 +80,10 @@ class Rehearsal:
         if not steps:
             return self._contents
         if self._prefix[0] != steps[:-1]:
-            self._prefix = ((), self._start)
+            self._prefix = ((), self._start)  # Frees the old state before the new is made.
             self._prefix = (steps[:-1], self._after(self._start, steps[:-1]))
-        return Contents(
-            self._contents.words, self._fitter.view(self._after(self._prefix[1], steps[-1:]))
-        )
+        state = self._after(self._prefix[1], steps[-1:])
+        return Contents(self._contents.words, self._fitter.view(state))
 
     def _after(self, state: State, steps: Sequence[Step]) -> State:
         for step in steps:

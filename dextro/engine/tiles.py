@@ -90,9 +90,8 @@ class FileTiles:
         if self.by_slab:
             read_exactly(self.folder / str(left), tile, 4 * row * width)
         else:
-            read_exactly(
-                self.folder / str(top), tile, 4 * (left * (bottom - top) + (row - top) * width)
-            )
+            values_before = left * (bottom - top) + (row - top) * width
+            read_exactly(self.folder / str(top), tile, 4 * values_before)
 
 
 Tiles: TypeAlias = ArrayTiles | FileTiles

@@ -35,6 +35,7 @@ _WORD_COLUMN = re.compile(r"(word|term|w|lemma|verb)[12ab]|first|second|left|rig
 _SCORE_COLUMN = re.compile(
     r"score|sim(ilarity|lex999|verb.*)?|human.*|mean.*|rating|gold|relatedness"
 )
+_SUFFIXES = re.compile(r"(\.(txt|csv|tsv|tab|zip|gz|bz2|xz|zst|tar))+$", re.IGNORECASE)
 _PART_OF_SPEECH = re.compile(r"-[nvj]$")
 
 
@@ -52,9 +53,7 @@ class PairSet:
         left, right, ratings = zip(*_pairs(source), strict=True)
         if all(_PART_OF_SPEECH.search(word) for word in left + right):  # MEN's lemma form
             left, right = (tuple(word[:-2] for word in side) for side in (left, right))
-        stem = re.sub(
-            r"(?i)(\.(txt|csv|tsv|tab|zip|gz|bz2|xz|zst|tar))+$", "", source.location.name
-        )
+        stem = _SUFFIXES.sub("", source.location.name)
         standard = (
             name
             for name, (pattern, size) in _STANDARD.items()
@@ -111,9 +110,8 @@ def _as_pair_set(given: Any, progress: Progress) -> PairSet:
 def _pairs(source: Source) -> list[tuple[str, str, float]]:
     sample = sample_lines(source)
     delimiter = find_delimiter(sample)
-    if delimiter == "," and 2 * sum(bool(re.fullmatch(r"[^,]+\s\d+,\d+", s)) for s in sample) > len(
-        sample
-    ):
+    comma_ratings = sum(bool(re.fullmatch(r"[^,]+\s\d+,\d+", line)) for line in sample)
+    if delimiter == "," and 2 * comma_ratings > len(sample):
         delimiter = None  # Blanks divide the cells, and the commas are decimal marks.
     rows = [row for row in read_rows(source, delimiter) if not _is_comment(row[1])]
     if delimiter == "\t" and all(len(cells) < 3 for _, cells in rows):
@@ -132,9 +130,8 @@ def _pairs(source: Source) -> list[tuple[str, str, float]]:
             raise InputError(
                 f"{source}, line {line} needs two words and a rating. Correct or remove it."
             )
-        pairs.append(
-            (cells[first], cells[second], parse_number(cells[rating], source, line, "rating"))
-        )
+        value = parse_number(cells[rating], source, line, "rating")
+        pairs.append((cells[first], cells[second], value))
     return pairs
 
 
@@ -148,9 +145,9 @@ def _is_data(cells: list[str]) -> bool:
 
 
 def _is_header(cells: list[str]) -> bool:
-    return sum(bool(_WORD_COLUMN.fullmatch(header_key(cell))) for cell in cells) >= 2 and any(
-        _SCORE_COLUMN.fullmatch(header_key(cell)) for cell in cells
-    )
+    keys = [header_key(cell) for cell in cells]
+    word_columns = sum(bool(_WORD_COLUMN.fullmatch(key)) for key in keys)
+    return word_columns >= 2 and any(map(_SCORE_COLUMN.fullmatch, keys))
 
 
 def _is_faulty_rating(cell: str) -> bool:

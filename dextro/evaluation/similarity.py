@@ -16,7 +16,7 @@ from dextro.progress import Progress, silent
 from dextro.vectors import Vectors
 
 MEANS = {"gen": ("men", "ws353"), "spec": ("simlex", "simverb")}
-SPLITS = ("both", "one", "neither")
+SPLITS = {"both": 2, "one": 1, "neither": 0}
 MIN_PAIRS = 3
 _RESAMPLE_CELLS = 1 << 20
 Interval = tuple[float, float]
@@ -87,9 +87,8 @@ class Evaluation:
 
 
 def _level(score: Score) -> str:
-    return f"{score.value:.3f}" + (
-        " [{:.3f}, {:.3f}]".format(*score.interval) if score.interval else ""
-    )
+    interval = " [{:.3f}, {:.3f}]".format(*score.interval) if score.interval else ""
+    return f"{score.value:.3f}{interval}"
 
 
 def _change(score: Score) -> str:
@@ -135,29 +134,20 @@ def evaluate(
         left, right, ratings = left[shared], right[shared], one.ratings[shared]
         cosines = [np.vecdot(unit[left], unit[right]) for unit, _ in rows]
         inside = None if linked is None else linked[left].astype(int) + linked[right]
-        scores[one.name] = [
-            Score(
-                spearman(c, ratings),
-                len(c),
-                len(one),
-                int(k.sum()),
-                by_lexicon=_split(c, ratings, inside),
-            )
-            for c, k in zip(cosines, known, strict=True)
-        ]
+        scores[one.name] = []
+        for values, own in zip(cosines, known, strict=True):
+            score = Score(spearman(values, ratings), len(values), len(one), int(own.sum()))
+            scores[one.name].append(replace(score, by_lexicon=_split(values, ratings, inside)))
         samples[one.name] = _bootstrap(cosines, ratings, bootstrap, seed)
     for name, parts in MEANS.items():
         if all(part in scores for part in parts):
             scores[name] = list(map(_mean, *(scores[part] for part in parts)))
             samples[name] = np.mean([samples[part] for part in parts], axis=0)
-    return Evaluation(
-        {
-            embedding: {
-                name: _with_intervals(scores[name], samples[name], index) for name in scores
-            }
-            for index, embedding in enumerate(embeddings)
-        }
-    )
+    by_embedding = {
+        embedding: {name: _with_intervals(scores[name], samples[name], index) for name in scores}
+        for index, embedding in enumerate(embeddings)
+    }
+    return Evaluation(by_embedding)
 
 
 def _check_enough(pairs: PairSet, shared: np.ndarray) -> None:
@@ -193,30 +183,25 @@ def _split(
 ) -> dict[str, tuple[float | None, int]] | None:
     if inside is None:
         return None
-    masks = {name: inside == 2 - index for index, name in enumerate(SPLITS)}
-    return {
-        name: (
-            spearman(cosines[mask], ratings[mask]) if mask.sum() >= MIN_PAIRS else None,
-            int(mask.sum()),
-        )
-        for name, mask in masks.items()
-    }
+    splits = {}
+    for name, words_inside in SPLITS.items():
+        mask = inside == words_inside
+        count = int(mask.sum())
+        splits[name] = spearman(cosines[mask], ratings[mask]) if count >= MIN_PAIRS else None, count
+    return splits
 
 
 def _bootstrap(cosines: list[np.ndarray], ratings: np.ndarray, count: int, seed: int) -> np.ndarray:
     """Embeddings by resamples. All embeddings see the same resamples, which pairs them."""
     out = np.empty((len(cosines), count))
-    random, batch = (
-        np.random.default_rng([seed, len(ratings)]),
-        max(1, _RESAMPLE_CELLS // len(ratings)),
-    )
+    random = np.random.default_rng([seed, len(ratings)])
+    batch = max(1, _RESAMPLE_CELLS // len(ratings))
     for start in range(0, count, batch):
         counts = resamples(len(ratings), min(batch, count - start), random)
         rated = centred_ranks(ratings, counts)
         for index, values in enumerate(cosines):
-            out[index, start : start + batch] = correlation(
-                centred_ranks(values, counts), rated, counts
-            )
+            ranks = centred_ranks(values, counts)
+            out[index, start : start + batch] = correlation(ranks, rated, counts)
     return out
 
 

@@ -36,17 +36,15 @@ class TextCNN(nn.Module):
         # Masks keep a text's result from depending on how far its batch is padded.
         present = (tokens > 0)[:, None].float()
         hidden = _convolve(self.first, self.embedding(tokens).transpose(1, 2), present)
-        hidden, present = (
-            functional.max_pool1d(one, 2, ceil_mode=True) for one in (hidden, present)
-        )
+        hidden = functional.max_pool1d(hidden, 2, ceil_mode=True)
+        present = functional.max_pool1d(present, 2, ceil_mode=True)
         return self.output(_convolve(self.second, hidden, present).amax(dim=2))
 
 
 def _convolve(layers: nn.ModuleList, values: torch.Tensor, present: torch.Tensor) -> torch.Tensor:
     values = values.contiguous()
-    return (
-        torch.cat([layer(values)[:, :, : values.shape[2]] for layer in layers], 1).relu() * present
-    )
+    channels = [layer(values)[:, :, : values.shape[2]] for layer in layers]
+    return torch.cat(channels, 1).relu() * present
 
 
 def _batches(
@@ -57,12 +55,9 @@ def _batches(
     lengths = np.count_nonzero(texts.tokens[rows], axis=1)
     rows = rows[np.lexsort((lengths, np.arange(len(rows)) // (4 * _BATCH)))]
     for start, stop in random.permutation(ranges(len(rows), _BATCH)):
-        tokens = texts.tokens[rows[start:stop]]
+        tokens, labels = texts.tokens[rows[start:stop]], texts.labels[rows[start:stop]]
         longest = max(np.count_nonzero(tokens, axis=1).max(), 1)
-        yield (
-            torch.from_numpy(tokens[:, :longest]),
-            torch.from_numpy(texts.labels[rows[start:stop]]),
-        )
+        yield torch.from_numpy(tokens[:, :longest]), torch.from_numpy(labels)
 
 
 def accuracy(
@@ -73,15 +68,13 @@ def accuracy(
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         model = TextCNN(embeddings, len(texts.label_names), trainable)
-    optimizer = torch.optim.Adam(
-        [p for p in model.parameters() if p.requires_grad], 1e-3, fused=True
-    )
+    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    optimizer = torch.optim.Adam(trained, 1e-3, fused=True)
 
     @torch.no_grad()
     def predict(rows: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
-        logits, labels = zip(
-            *((model(t), y) for t, y in _batches(texts, rows, random)), strict=True
-        )
+        batches = [(model(tokens), labels) for tokens, labels in _batches(texts, rows, random)]
+        logits, labels = zip(*batches, strict=True)
         return torch.cat(logits), torch.cat(labels)
 
     best, best_loss, worse, updates = model.state_dict(), math.inf, 0, 0

@@ -38,9 +38,8 @@ class Texts:
         tokens = np.zeros((len(texts), max_tokens), np.int32)
         for row, text in enumerate(texts):
             found = _TOKEN.findall(unicodedata.normalize("NFC", text.lower()))[:max_tokens]
-            tokens[row, : len(found)] = [
-                index.setdefault(word[:200], len(index) + 1) for word in found
-            ]
+            numbers = [index.setdefault(word[:200], len(index) + 1) for word in found]
+            tokens[row, : len(found)] = numbers
         if not index:
             raise InputError(f"{source} has labels, but its column of texts is empty.")
         names, codes = np.unique(labels, return_inverse=True)

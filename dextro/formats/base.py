@@ -13,6 +13,7 @@ from dextro.kernels.rows import first_non_finite
 from dextro.limits import MAX_DIMS
 
 BLOCK_BYTES = 8 << 20
+NOT_FOR_WORD2VEC = r"^$|[ \t\r\n]"
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,3 @@ def join_rows(heads: list[bytes], values: list[bytes]) -> bytes:
 
 def word2vec_header(words: pl.Series, dims: int) -> bytes:
     return f"{len(words)} {dims}\n".encode()
-
-
-NOT_FOR_WORD2VEC = r"^$|[ \t\r\n]"

@@ -107,9 +107,8 @@ class TextReader(Reader):
         except RowError as error:
             index, problem = error.args
             origin = f"{self.source}, line {first_line() + index}"
-            raise (
-                problem(origin) if callable(problem) else InputError(f"{origin} {problem}")
-            ) from None
+            named = problem(origin) if callable(problem) else InputError(f"{origin} {problem}")
+            raise named from None
 
     def _parse_regular(self, data: bytes) -> Block | None:
         """The fast path. Anything at all unusual in the block gives None."""
@@ -120,9 +119,8 @@ class TextReader(Reader):
         if table is None or (self.trailing and table.drop_in_place("tail").count()):
             return None
         words = table.drop_in_place("word")
-        odd = (
-            words.is_null() | words.str.contains("[ \t]") | (words.str.len_bytes() > MAX_WORD_BYTES)
-        )
+        too_long = words.str.len_bytes() > MAX_WORD_BYTES
+        odd = words.is_null() | words.str.contains("[ \t]") | too_long
         rows = table.to_numpy(order="c")  # A missing value becomes NaN.
         if odd.any() or first_non_finite(rows) is not None:
             return None

@@ -18,8 +18,9 @@ _ROLES = {
     "weight": r"weights?|score|strength|similarity|confidence|count|frequency",
     "relation": r"(relation(ship)?|rel|edge|link)(type)?|type|kind|label",
 }
+_ANTONYM = re.compile(r"ant(onym(s|y|of)?)?|opposites?")
 _RELATION = re.compile(
-    r"(syn|ant|hyper|hypo|mer|hol|trop|cohyp)(o?nym(s|y|of)?)?|opposites?|similar(to)?"
+    rf"{_ANTONYM.pattern}|(syn|hyper|hypo|mer|hol|trop|cohyp)(o?nym(s|y|of)?)?|similar(to)?"
     r"|related(to)?|isa|partof|derivation|paraphrase|equivalence|entailment"
 )
 _SURE_HEADING = re.compile(r"(synonym|antonym|neighbou?r)s?|(word|term)[12]|target")
@@ -39,11 +40,7 @@ class Columns:
 
 
 def relation_name(text: str) -> str:
-    return (
-        ANTONYM
-        if re.fullmatch(r"ant(onym(s|y|of)?)?|opposites?", header_key(text))
-        else text.lower()
-    )
+    return ANTONYM if _ANTONYM.fullmatch(header_key(text)) else text.lower()
 
 
 def named_columns(cells: Sequence[str]) -> Columns | None:

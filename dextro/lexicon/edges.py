@@ -1,7 +1,7 @@
 """A lexicon's links as arrays of integer codes, built a batch at a time."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -22,11 +22,12 @@ class Edges:
         return len(self.heads)
 
     def select(self, keep: np.ndarray) -> "Edges":
-        weights, relations = (
-            None if a is None else a[keep] for a in (self.weights, self.relations)
-        )
-        return Edges(
-            self.words, self.heads[keep], self.tails[keep], weights, relations, self.relation_names
+        return replace(
+            self,
+            heads=self.heads[keep],
+            tails=self.tails[keep],
+            weights=None if self.weights is None else self.weights[keep],
+            relations=None if self.relations is None else self.relations[keep],
         )
 
     def of_relation(self, name: str) -> np.ndarray:

@@ -4,12 +4,7 @@ import polars as pl
 
 from dextro.errors import InputError
 from dextro.files.streams import Source
-from dextro.lexicon.columns import (
-    ANTONYM,
-    Columns,
-    named_columns,
-    relation_name,
-)
+from dextro.lexicon.columns import ANTONYM, Columns, named_columns, relation_name
 from dextro.lexicon.edges import EdgeBuilder, Edges
 
 
@@ -69,7 +64,6 @@ def edges_to_frame(edges: Edges) -> pl.DataFrame:
     if edges.weights is not None:
         columns["weight"] = pl.Series(edges.weights)
     if edges.relations is not None:
-        columns["relation"] = pl.Series(edges.relation_names, dtype=pl.String).gather(
-            edges.relations
-        )
+        names = pl.Series(edges.relation_names, dtype=pl.String)
+        columns["relation"] = names.gather(edges.relations)
     return pl.DataFrame(columns).unique().sort(list(columns))

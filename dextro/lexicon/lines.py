@@ -19,10 +19,8 @@ def read_lines(source: Source, groups: bool) -> Edges:
         # A no-break or ideographic space may be part of a word, but not as a line's only blank.
         alone = ~lines.str.contains(" ", literal=True)
         lines = lines.scatter(alone.arg_true(), lines.filter(alone).str.replace_all(r"\s", " "))
-        # `# a note` is a comment, but `#tag` is a word.
-        add_lines(
-            builder, lines.filter(~lines.str.starts_with("# ")).str.split(" "), groups, source
-        )
+        lines = lines.filter(~lines.str.starts_with("# "))  # A comment; but `#tag` is a word.
+        add_lines(builder, lines.str.split(" "), groups, source)
     return builder.build()
 
 

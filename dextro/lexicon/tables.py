@@ -11,13 +11,7 @@ import polars as pl
 from dextro.errors import InputError
 from dextro.files.streams import Source
 from dextro.files.text import Row, is_comment, parse_number, read_rows
-from dextro.lexicon.columns import (
-    ANTONYM,
-    Columns,
-    cell_at,
-    find_columns,
-    relation_name,
-)
+from dextro.lexicon.columns import ANTONYM, Columns, cell_at, find_columns, relation_name
 from dextro.lexicon.edges import EdgeBuilder, Edges
 from dextro.lexicon.frames import edges_to_frame
 from dextro.lexicon.lines import add_lines
@@ -69,11 +63,9 @@ def _links(
             tails = [(w.strip(), kind) for cell, kind in tails for w in re.split("[,;|]", cell)]
         tails = [pair for pair in tails if pair[0]]
         if head and tails:
-            weight = (
-                1.0
-                if columns.weight is None
-                else _weight(cell_at(cells, columns.weight), source, line)
-            )
+            weight = 1.0
+            if columns.weight is not None:
+                weight = _weight(cell_at(cells, columns.weight), source, line)
             for tail, kind in tails:
                 yield _unguarded(head), _unguarded(tail), weight, kind
 

@@ -30,23 +30,19 @@ def largest_moves(before: Vectors, after: Vectors, count: int = 12) -> list[Move
     if len(shared) < 3:
         return []
     old, new = old[shared], new[shared]
-    centred_old, centred_new = old - old.mean(axis=0), new - new.mean(axis=0)
-
-    def covariance(left: np.ndarray, a: np.ndarray, right: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return np.vecdot(left @ (a.T @ b), right)  # Without the n x n matrix of cosines.
-
-    spread = covariance(old, centred_old, old, centred_old) * covariance(
-        new, centred_new, new, centred_new
-    )
-    agreement = covariance(old, centred_old, new, centred_new) / np.sqrt(np.maximum(spread, 1e-20))
+    spread = np.sqrt(np.maximum(_covariances(old, old) * _covariances(new, new), 1e-20))
+    agreement = _covariances(old, new) / spread
 
     def nearest(rows: np.ndarray, index: int) -> list[str]:
         order = np.argsort(-(rows @ rows[index]))[:5]
         return [words[shared[other]] for other in order if other != index][:4]
 
     return [
-        Move(
-            words[shared[index]], float(agreement[index]), nearest(old, index), nearest(new, index)
-        )
-        for index in np.argsort(agreement)[:count]
+        Move(words[shared[i]], float(agreement[i]), nearest(old, i), nearest(new, i))
+        for i in np.argsort(agreement)[:count]
     ]
+
+
+def _covariances(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Of each word's cosines in two spaces, without the n x n matrices of them."""
+    return np.vecdot(left @ ((left - left.mean(axis=0)).T @ (right - right.mean(axis=0))), right)

@@ -57,17 +57,10 @@ def write_report(
             raise
         evaluation, unscored = None, str(error)  # The default set is English, and these may not be.
     has_means = evaluation is not None and set(MEANS) <= set(evaluation.sets)
-    coverage: dict[Coverage, list[str]] = {
-        one: [] for one in match(first.vocabulary, lexicons).coverage
-    }
-    for name, fitted in embeddings.items():
-        for record in fitted.provenance.get("result", {}).get("coverage", ()):
-            coverage.setdefault(Coverage(**record), []).append(name)
+    coverage = _coverage(embeddings, match(first.vocabulary, lexicons).coverage)
     template = Path(__file__).with_name("page.html").read_text("utf-8")
-    page = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(
-        template
-    )
-    text = page.render(
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    text = environment.from_string(template).render(
         embeddings=embeddings,
         evaluation=evaluation,
         unscored=unscored,
@@ -82,6 +75,17 @@ def write_report(
         version=__version__,
     )
     target.replace(text.encode())
+
+
+def _coverage(
+    embeddings: dict[str, Vectors], given: Sequence[Coverage]
+) -> dict[Coverage, list[str]]:
+    """Each lexicon's coverage, and the embeddings that were fitted with it."""
+    users: dict[Coverage, list[str]] = {one: [] for one in given}
+    for name, fitted in embeddings.items():
+        for record in fitted.provenance.get("result", {}).get("coverage", ()):
+            users.setdefault(Coverage(**record), []).append(name)
+    return users
 
 
 def _words(asked: Sequence[str], first: Vectors) -> list[str]:

@@ -30,23 +30,23 @@ def plot_retro_path(
     names = [str(name) for name in (X.index if hasattr(X, "iloc") else range(len(start)))]
     colours = [COLOURS[row % len(COLOURS)] for row in range(len(start))]
     last = len(path) - 1
-    moments = {"Start": 0, "Midway": max(last // 2, min(last, 1)), "End": last}
+    stages = {"Start": 0, "Midway": max(last // 2, min(last, 1)), "End": last}
+    arrow = {"arrowstyle": "-|>", "color": GREY, "shrinkA": 5, "shrinkB": 5}
+    shortest_arrow = 0.1 * np.ptp(start, axis=0).max()
     figure, grid = panels(3, 3.4, 3.3, sharex=True, sharey=True)
-    for axes, (title, index) in zip(grid, moments.items(), strict=True):
+    for axes, (title, index) in zip(grid, stages.items(), strict=True):
         points = path[index]
         axes.scatter(*start.T, s=40, facecolors="none", edgecolors=colours, alpha=0.4)
         axes.scatter(*points.T, s=60, c=colours, zorder=3)
-        arrow = {"arrowstyle": "-|>", "color": GREY, "shrinkA": 5, "shrinkB": 5}
         for head, tails in edges.items():
             for tail in tails:
-                if np.linalg.norm(points[tail] - points[head]) > 0.1 * np.ptp(start, axis=0).max():
+                if np.linalg.norm(points[tail] - points[head]) > shortest_arrow:
                     axes.annotate("", points[tail], points[head], arrowprops=arrow)
         axes.set(title=title + (f": iteration {index}" if index else ""), aspect="equal")
         axes.margins(0.18)
-    for axes, index in zip(grid, moments.values(), strict=True):
-        label_points(
-            axes, path[index], names, [{"color": colour} for colour in colours], drop=False
-        )
+    styles = [{"color": colour} for colour in colours]
+    for axes, index in zip(grid, stages.values(), strict=True):
+        label_points(axes, path[index], names, styles, drop=False)
     return figure
 
 

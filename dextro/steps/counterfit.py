@@ -27,6 +27,7 @@ class CounterFit(Step):
 
     def apply(self, context: Context) -> Update:
         rows, links = context.core.to_array(), context.links
+        # 1. The neighbours to keep. Those outside the core become fixed points after its rows.
         found = context.nearest(Queries(rows, links.rows, self.neighbors, 1 - self.radius))
         heads, slots = np.nonzero(found.rows >= 0)
         near = found.rows[heads, slots]
@@ -36,16 +37,16 @@ class CounterFit(Step):
         for start, stop in ranges(len(anchors), 16_384):
             points[len(rows) + start : len(rows) + stop] = context.take(anchors[start:stop])
 
+        # 2. The three kinds of term, as graphs from the core to all the points.
         point_rows = np.concatenate([links.rows, anchors])
         order = np.argsort(point_rows)
         tails = order[np.searchsorted(point_rows, near, sorter=order)]
         shape = (len(rows), len(points))
         kept = Graph((found.scores[heads, slots], (heads, tails)), shape=shape)
         antonyms = _widened(links.antonyms, shape)
-        synonyms, kept = (
-            without(_widened(links.undirected, shape), antonyms),
-            without(kept, antonyms),
-        )
+        synonyms = without(_widened(links.undirected, shape), antonyms)
+        kept = without(kept, antonyms)
+        # 3. Gradient descent on the sphere.
         for step in range(1, self.steps + 1):
             gradient, counts = counterfit_gradient(points, synonyms, antonyms, kept)
             gradient *= (self.rate / np.maximum(counts, 1))[:, None]

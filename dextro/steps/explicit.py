@@ -43,27 +43,20 @@ class Explicit(Step):
     def apply(self, context: Context) -> Update:
         import torch
 
-        rows, links, random = (
-            context.core.to_array(),
-            context.links,
-            np.random.default_rng(self.seed),
-        )
+        rows, links = context.core.to_array(), context.links
+        random = np.random.default_rng(self.seed)
         found = context.nearest_in_core(Queries(rows, np.arange(len(rows)), self.neighbors))
         near = np.where(found.rows >= 0, found.rows, np.arange(len(rows))[:, None])
-        samplers = (
-            LinkSampler(without(links.undirected, links.antonyms)),
-            LinkSampler(links.antonyms),
-        )
+        synonyms = LinkSampler(without(links.undirected, links.antonyms))
+        antonyms = LinkSampler(links.antonyms)
         # Links that touch one word in twenty are kept for deciding when to stop.
         held = random.random(len(rows)) < 0.05
 
         def draw(validating: bool) -> tuple[np.ndarray, np.ndarray]:
             count = self.batch * (10 if validating else 1)
             opposed = round(count * self.antonyms)
-            near_pairs, far_pairs = (
-                samplers[0].draw(count - opposed, random),
-                samplers[1].draw(opposed, random),
-            )
+            near_pairs = synonyms.draw(count - opposed, random)
+            far_pairs = antonyms.draw(opposed, random)
             pairs = np.concatenate([near_pairs, far_pairs])
             targets = np.repeat(np.array([0, 2], np.float32), [len(near_pairs), len(far_pairs)])
             wanted = held[pairs].any(axis=1) == validating
@@ -75,20 +68,16 @@ class Explicit(Step):
             outputs = mapper(inputs.flatten(0, 2)).view_as(inputs)
             return self.loss(inputs, outputs, torch.from_numpy(targets))
 
-        validation = [draw(True) for _ in range(_VALIDATION_BATCHES)]
+        validation = [draw(validating=True) for _ in range(_VALIDATION_BATCHES)]
+
+        def batch_loss(mapper: Mapper) -> Tensor:
+            return loss_of(mapper, *draw(validating=False))
 
         def validation_loss(mapper: Mapper) -> Tensor:
             return torch.stack([loss_of(mapper, *batch) for batch in validation]).mean()
 
         setup = Training(self._widths(rows.shape[1]), "tanh", self.steps, self.rate)
-        network = train(
-            setup,
-            lambda mapper: loss_of(mapper, *draw(False)),
-            random,
-            context.progress,
-            validation_loss,
-        )
-        return Update(network)
+        return Update(train(setup, batch_loss, random, context.progress, validation_loss))
 
     def loss(self, inputs: Tensor, outputs: Tensor, targets: Tensor) -> Tensor:
         """Both are (links, 2, 1 + neighbors, d): each end of a link, then its neighbours."""

@@ -26,9 +26,8 @@ class Extrofit(Step):
         #    same space as the paper's column, and is zero outside the core.
         own = core.per_row(_mean_element)
         extra = (graph @ own + own) / (strengths(graph) + 1) - own
-        extra = as_column(extra, context.outer.count + int(np.count_nonzero(own)), dims).astype(
-            np.float32
-        )
+        count = context.outer.count + int(np.count_nonzero(own))
+        extra = as_column(extra, count, dims).astype(np.float32)
         # 2. The scatter of all rows, and the scatter within classes. Words alone in their
         #    class add nothing to the second, so it needs only the core.
         total = context.outer.padded(dims + 1) + core.sum_rows(_moments, extra)

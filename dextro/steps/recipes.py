@@ -51,11 +51,8 @@ def resolve(
     if preset is not None and preset not in PRESETS:
         raise InputError(f"{preset!r} is not a preset. There are {', '.join(PRESETS)}.")
     given = steps if steps is not None else preset or DEFAULT_PRESET
-    parsed = [
-        step
-        for one in ([given] if isinstance(given, str | Step) else given)
-        for step in _parse(one)
-    ]
+    listed = [given] if isinstance(given, str | Step) else given
+    parsed = [step for one in listed for step in _parse(one)]
     if not 1 <= rounds * sum(getattr(step, "times", 1) for step in parsed) <= MAX_STAGES:
         raise InputError(f"The steps times the rounds must come to between 1 and {MAX_STAGES:,}.")
     return tuple(parsed) * rounds

@@ -124,11 +124,8 @@ def train(
         fitted = [tensor.detach().numpy() for tensor in best]
 
     matrices, biases = fitted[: len(weights)], fitted[len(weights) :]
-    matrices[0], matrices[-1], biases[-1] = (
-        matrices[0] * scale,
-        matrices[-1] / scale,
-        biases[-1] / scale,
-    )
+    matrices[0] = matrices[0] * scale  # The network that is kept takes plain unit rows.
+    matrices[-1], biases[-1] = matrices[-1] / scale, biases[-1] / scale
     return Network(tuple(matrices), tuple(biases), setup.activation, share)
 
 

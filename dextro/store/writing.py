@@ -62,11 +62,9 @@ class StoreWriter:
         words = vocabulary.to_parquet(contents.words)
         extras = [part.to_arrays() for part in (contents.moments, contents.fitted) if part]
         arrays = pack_arrays({name: array for part in extras for name, array in part.items()})
-        shape = contents.table.shape
+        shape, height = contents.table.shape, chunk_height(contents.table.shape[1])
         digests = layout.digest(words), layout.digest(arrays)
-        new = Manifest(
-            shape, chunk_height(shape[1]), self.separator, checksums, *digests, provenance
-        )
+        new = Manifest(shape, height, self.separator, checksums, *digests, provenance)
         (self.root / layout.vocabulary_in_transit(new.vocabulary)).replace(words)
         (self.root / layout.arrays_name(new.arrays)).replace(arrays)
         old = _manifest(self.root)

@@ -10,7 +10,7 @@ from dextro.errors import InputError, quoted
 from dextro.kernels.rows import ranges
 from dextro.limits import MAX_WORD_BYTES
 
-_SLICE = 1 << 20  # Words worked on at once, which bounds the temporaries.
+_SLICE = 1 << 19  # Words worked on at once, which bounds the temporaries.
 
 
 def as_words(words: Iterable[str], origin: object = "The word list") -> pl.Series:

@@ -52,6 +52,20 @@ def test_the_smallest_budget_that_is_named_works_and_gives_the_same_bits(
     assert refusals and fitted.summary.workers == 1 and same_bits(fitted, usual)
 
 
+def test_the_budget_counts_the_copies_of_long_words():
+    rows = np.ones((10_000, 2), np.float32)
+    short, long = ([f"{row:0{width}}" for row in range(len(rows))] for width in (5, 4000))
+    dextro.convert((short, rows), "short.zarr", memory="300MiB")
+    with pytest.raises(dextro.InputError, match="too small"):
+        dextro.convert((long, rows), "long.zarr", memory="300MiB")
+
+
+def test_the_budget_counts_the_length_of_printed_values(cli):
+    job = ["convert", "sample", "out.txt", "--memory", "400MiB"]
+    cli(*job, "--decimals", 40).refused("too small")
+    assert cli(*job, "--decimals", 4).code == 0
+
+
 @pytest.mark.parametrize("name", ["in.txt", "in.npy"])
 def test_the_same_bits_from_a_file_as_from_a_store(large, wordnet, antonyms, usual, name):
     dextro.convert(large, name)

@@ -10,10 +10,12 @@ from dextro.units import MIB, format_size
 DEFAULT_MEMORY = "1GiB"
 _LIBRARIES = 200 * MIB  # Python, NumPy, SciPy, polars, Dask and zarr, loaded and used.
 _PER_WORD = 36  # A polars string, its hash while repeats are looked for, and its Parquet form.
+_WORD_COPIES = 3  # A long word is held, and copied twice while it is folded or saved.
 _PER_LISTED_LINK = 12
 _PER_LINK = 24  # In the graph, and in one step's operators.
 _PER_CORE_WORD = 100
 _TEXT_TASK = 72 * MIB
+_PRINTED_COPIES = 3  # As values, as lines, and waiting for its turn in the file.
 _CORE_COPIES = 3
 _SLAB_COPIES = 5
 _SLAB_WIDTHS = (64, 32, 16, 8, 4)
@@ -33,6 +35,8 @@ class Demand:
     """Whether any d x d matrix is needed."""
     converts: bool = True
     """Whether a file is parsed or printed."""
+    printed: float = 0
+    """The bytes that a value takes in an output file, before compression."""
 
 
 @dataclass(frozen=True)
@@ -51,12 +55,13 @@ def available_cores() -> int:
 def needed(demand: Demand, plan: Plan) -> int:
     """The peak of one process under a plan."""
     square = 8 * (demand.dims + 1) ** 2 if demand.solves else 0
-    held = _LIBRARIES + _PER_WORD * demand.rows + demand.word_bytes
+    held = _LIBRARIES + _PER_WORD * demand.rows + _WORD_COPIES * demand.word_bytes
     held += _PER_LISTED_LINK * demand.listed_links + _PER_LINK * demand.links
     held += _PER_CORE_WORD * demand.core
     core = 4 * demand.dims * demand.core if plan.core_in_memory else 0
     chunk = 4 * demand.dims * chunk_height(demand.dims)
-    task = max(5 * chunk + 6 * square, _TEXT_TASK if demand.converts else 0)
+    printing = 4 * chunk + int(_PRINTED_COPIES * demand.printed * chunk / 4)
+    task = max(5 * chunk + 6 * square, printing, _TEXT_TASK if demand.converts else 0)
     slab = _SLAB_COPIES * 4 * demand.core * min(plan.slab_width, demand.dims)
     in_a_pass = core + (plan.workers + 1) * task + 8 * square
     in_a_step = _CORE_COPIES * core + plan.workers * max(slab, 3 * chunk) + 12 * square

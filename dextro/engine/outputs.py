@@ -61,6 +61,10 @@ class Output(ABC):
     def bytes_per_value(self) -> float:
         return 4
 
+    def printed_per_value(self) -> float:
+        """The bytes that encoding makes of a value, if rows are not written as they are."""
+        return 0
+
     def takes_moments(self, dims: int) -> bool:
         return False
 
@@ -146,8 +150,11 @@ class FileOutput(Output):
         return words
 
     def bytes_per_value(self) -> float:
-        plain = self.encoder.bytes_per_value if self.encoder else 4
+        plain = self.printed_per_value()
         return max(4, plain / 2) if self.compression else plain
+
+    def printed_per_value(self) -> float:
+        return self.encoder.bytes_per_value if self.encoder else 4
 
     def exists(self) -> bool:
         for location in self.locations():

@@ -51,6 +51,7 @@ def demand_of(job: Job, opened: Contents | Reader, links: Links | None) -> Deman
         step_bytes=max((step.working_bytes(sizes) for step in job.steps), default=0),
         solves=any(step.needs_moments for step in job.steps) or job.output.takes_moments(dims),
         converts=isinstance(opened, Reader) or isinstance(job.output, FileOutput),
+        printed=job.output.printed_per_value(),
     )
 
 

@@ -21,6 +21,7 @@ _NUMBER = NUMBER.pattern.replace(r"\d", "[0-9]")
 # A phrase reads back unless its blanks are odd, or its parts could be taken for values.
 _NOT_FOR_GLOVE = rf"^$|[\t\r\n]|^ | $|  | {_NUMBER}$| {_NUMBER} (.* )?{_NUMBER} "
 _VALUES_IN_CACHE = 1 << 15
+_VALUES_TO_ROUND = 1 << 17  # On its way to text, each takes about 60 bytes.
 
 
 @dataclass(frozen=True)
@@ -58,11 +59,17 @@ class TextEncoder(Encoder):
 
 
 def _print(rows: np.ndarray, decimals: int | None) -> pl.Series:
-    """Each row's values, divided by commas. polars' CSV writer is the slowest way to them."""
-    if decimals is None:
+    """Each row's values, divided by commas."""
+    if decimals is None:  # JSON has the same digits as CSV, and polars prints it a fifth faster.
         lists = pl.Series("", rows).to_frame().to_struct().struct.json_encode()
         return lists.str.slice(len('{"":[')).str.head(-len("]}"))
-    if decimals <= 12 and np.abs(rows).max() < 1e15:  # Here a Decimal rounds as a float does.
+    spans = ranges(len(rows), _VALUES_TO_ROUND // rows.shape[1])
+    return pl.concat([_print_rounded(rows[start:stop], decimals) for start, stop in spans])
+
+
+def _print_rounded(rows: np.ndarray, decimals: int) -> pl.Series:
+    if decimals <= 12 and np.abs(rows).max() < 1e15:
+        # Here a Decimal gives the same digits as `float_precision`, four times as fast.
         rounded = pl.Series(rows.ravel()).cast(pl.Float64).cast(pl.Decimal(38, decimals))
         return rounded.cast(pl.String).reshape(rows.shape).arr.join(",")
     table = pl.from_numpy(rows, orient="row")

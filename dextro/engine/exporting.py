@@ -83,7 +83,7 @@ def _place(file: Location, data: bytes | memoryview, written: Running) -> Runnin
         opened.seek(written.size)
         opened.write(data)
     # Otherwise gigabytes of text push all else out of the cache, and are flushed only at the end.
-    file.start_sync()
+    file.write_behind()
     return written.after(data)
 
 

@@ -115,7 +115,8 @@ class StoreOutput(Output):
         return not passes.faults(Store.open(self.target), runner)
 
     def write(self, contents: Contents, staging: Location, runner: Runner) -> Publish:
-        writer = writing.StoreWriter.begin(self.target, staging / "store")
+        # A worker's cache is of no use to the user, and counts against its container's memory.
+        writer = writing.StoreWriter.begin(self.target, staging / "store", cached=not runner.remote)
         measure = self.takes_moments(contents.table.shape[1]) and contents.moments is None
         tally = passes.scan(f"Writing {self.target.name}", contents.table, runner, writer, measure)
         written = replace(contents, moments=contents.moments or tally.moments)

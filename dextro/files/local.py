@@ -104,7 +104,7 @@ class LocalPath(Location):
         finally:
             os.close(descriptor)
 
-    def start_sync(self) -> None:
+    def write_behind(self) -> None:
         if hasattr(os, "posix_fadvise"):
             with self.path.open("rb") as file:
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

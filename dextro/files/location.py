@@ -97,7 +97,7 @@ class Location(ABC):
         """Flush a file, or a folder's entries, to the disk."""
         return
 
-    def start_sync(self) -> None:
+    def write_behind(self) -> None:
         """Begin to flush a file without waiting, and let what is flushed leave the cache."""
         return
 

@@ -31,16 +31,18 @@ class StoreWriter:
     root: Location
     target: Location
     separator: str
+    cached: bool
+    """Whether flushed chunks stay in the writing machine's cache, for whoever reads them next."""
 
     @classmethod
-    def begin(cls, target: Location, staging: Location) -> "StoreWriter":
+    def begin(cls, target: Location, staging: Location, cached: bool) -> "StoreWriter":
         if layout.is_store(target):
             old = settle(target)
-            return cls(target, target, "." if old and old.separator == "/" else "/")
+            return cls(target, target, "." if old and old.separator == "/" else "/", cached)
         if isinstance(target, LocalPath):
-            return cls(staging, target, "/")
+            return cls(staging, target, "/", cached)
         (target / CLAIM).replace(b"")
-        return cls(target, target, "/")
+        return cls(target, target, "/", cached)
 
     def write_chunk(self, start: int, rows: np.ndarray) -> int:
         """Returns its checksum. It is safe from a power cut only after `sync_chunk`."""
@@ -49,11 +51,14 @@ class StoreWriter:
             rows = np.pad(rows, ((0, height - len(rows)), (0, 0)), constant_values=np.nan)
         chunk = self._chunk(start, rows.shape[1])
         checksum = write_checked(chunk, rows.astype("<f4", copy=False))
-        chunk.start_sync()
+        chunk.write_behind()
         return checksum
 
     def sync_chunk(self, start: int, dims: int) -> None:
-        self._chunk(start, dims).sync()
+        chunk = self._chunk(start, dims)
+        chunk.sync()
+        if not self.cached:
+            chunk.write_behind()
 
     def _chunk(self, start: int, dims: int) -> Location:
         return self.root / layout.chunk_key(start // chunk_height(dims), self.separator)

@@ -8,7 +8,7 @@ from dextro.kernels.rows import chunk_height
 from dextro.units import MIB, format_size
 
 DEFAULT_MEMORY = "1GiB"
-_LIBRARIES = 200 * MIB  # Python, NumPy, SciPy, polars, Dask and zarr, loaded and used.
+_LIBRARIES = 200 * MIB  # Python, NumPy, SciPy, polars and Dask, loaded and used.
 _PER_WORD = 36  # A polars string, its hash while repeats are looked for, and its Parquet form.
 _WORD_COPIES = 3  # A long word is held, and copied twice while it is folded or saved.
 _PER_LISTED_LINK = 12

@@ -10,7 +10,7 @@ from dextro.progress import Progress, silent
 
 @dataclass(frozen=True)
 class Resources:
-    """How a job runs. None of this changes its result."""
+    """None of these changes a result."""
 
     memory: int | str = DEFAULT_MEMORY
     workers: int | None = None

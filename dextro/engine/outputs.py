@@ -179,7 +179,8 @@ class FileOutput(Output):
         written = [export(label, contents, self.encoder, self.compression, staged[0], runner)]
         if isinstance(self.encoder, NpyEncoder):
             staged.append(staging / "words")
-            staged[1].write([encode_word_list(contents.words)], durable=True)
+            staged[1].write([encode_word_list(contents.words)])
+            staged[1].sync()
             written.append(fingerprints.of_output(staged[1]))
         marks = {"output_fingerprints": list(map(str, written))}
 

@@ -60,16 +60,14 @@ class LocalPath(Location):
             file.seek(offset)
             return file.readinto(buffer)
 
-    def write(self, parts: Iterable[Bytes], *, durable: bool = False) -> None:
+    def write(self, parts: Iterable[Bytes]) -> None:
         with self.open("wb") as file:
             file.writelines(parts)  # type: ignore[arg-type]
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
 
     def replace(self, data: bytes) -> None:
         partial = self.sibling(f".{self.name}.partial")
-        partial.write([data], durable=True)
+        partial.write([data])
+        partial.sync()
         partial.move(self)
 
     def move(self, target: Location) -> None:

@@ -70,8 +70,8 @@ class Location(ABC):
         """Fill a byte buffer from the offset on, and return the bytes read."""
 
     @abstractmethod
-    def write(self, parts: Iterable[Bytes], *, durable: bool = False) -> None:
-        """Write a whole file, making its folder. A durable one survives a power cut."""
+    def write(self, parts: Iterable[Bytes]) -> None:
+        """Write a whole file, making its folder. It survives a power cut only after `sync`."""
 
     @abstractmethod
     def replace(self, data: bytes) -> None:

@@ -73,7 +73,7 @@ class RemotePath(Location):
         buffer[: len(data)] = data
         return len(data)
 
-    def write(self, parts: Iterable[Bytes], *, durable: bool = False) -> None:
+    def write(self, parts: Iterable[Bytes]) -> None:
         self.replace(b"".join(parts))  # type: ignore[arg-type]
 
     def replace(self, data: bytes) -> None:

@@ -30,8 +30,12 @@ def largest_moves(before: Vectors, after: Vectors, count: int = 12) -> list[Move
     if len(shared) < 3:
         return []
     old, new = old[shared], new[shared]
-    spread = np.sqrt(np.maximum(_covariances(old, old) * _covariances(new, new), 1e-20))
-    agreement = _covariances(old, new) / spread
+    centred_old, centred_new = old - old.mean(axis=0), new - new.mean(axis=0)
+    # The covariances of each word's cosines, without the n x n matrices of them.
+    old_variance = np.vecdot(old @ (centred_old.T @ centred_old), old)
+    new_variance = np.vecdot(new @ (centred_new.T @ centred_new), new)
+    covariance = np.vecdot(old @ (centred_old.T @ centred_new), new)
+    agreement = covariance / np.sqrt(np.maximum(old_variance * new_variance, 1e-20))
 
     def nearest(rows: np.ndarray, index: int) -> list[str]:
         order = np.argsort(-(rows @ rows[index]))[:5]
@@ -41,8 +45,3 @@ def largest_moves(before: Vectors, after: Vectors, count: int = 12) -> list[Move
         Move(words[shared[i]], float(agreement[i]), nearest(old, i), nearest(new, i))
         for i in np.argsort(agreement)[:count]
     ]
-
-
-def _covariances(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Of each word's cosines in two spaces, without the n x n matrices of them."""
-    return np.vecdot(left @ ((left - left.mean(axis=0)).T @ (right - right.mean(axis=0))), right)

@@ -48,8 +48,8 @@ class Manifest:
         return digest(json.dumps([self.shape, self.checksums, self.vocabulary]).encode())
 
     def documents(self) -> dict[str, bytes]:
-        """The group's and the array's `zarr.json`. Importing zarr for them would take longer
-        than a small job does, and the format must not follow its defaults."""
+        """The group's and the array's `zarr.json`. Importing zarr for them would add a fifth
+        to a small job's time, and the format must not follow its defaults."""
         shared: dict[str, Any] = {"format": FORMAT, "provenance": self.provenance}
         own = {"checksums": self.checksums, "vocabulary": self.vocabulary, "arrays": self.arrays}
         group = {"attributes": {"dextro": shared}, "zarr_format": 3, "node_type": "group"}

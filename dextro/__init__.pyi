@@ -13,6 +13,7 @@ from .evaluation.similarity import evaluate as evaluate
 from .evaluation.tuning import tune as tune
 from .kernels.maps import Affine as Affine
 from .lexicon.lexicon import Lexicon as Lexicon
+from .linker import Linker as Linker
 from .opening import open as open
 from .report.page import write_report as write_report
 from .report.plots import plot_depth as plot_depth

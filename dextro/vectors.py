@@ -175,7 +175,7 @@ class Vectors:
         """
         from dextro.text.pooling import embed
 
-        means = embed(self.vocabulary, self.contents.table, as_texts(texts))
+        means = embed(self.contents.tokenizer, self.contents.table, as_texts(texts))
         return means[0] if isinstance(texts, str) else means
 
     def lookup_texts(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:

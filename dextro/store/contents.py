@@ -1,6 +1,7 @@
 """Everything that a set of vectors consists of, whether it came from a store, a file or memory."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import polars as pl
 from dextro.kernels.maps import Map, maps_from_arrays, maps_to_arrays
 from dextro.kernels.moments import Moments
 from dextro.store.tables import Selection, Table
+from dextro.text.tokens import Tokenizer, WordTokenizer
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,10 @@ class Contents:
     """Rows that were left out because their word had come before."""
     escaped: int = 0
     """Words whose bytes were not UTF-8."""
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        return WordTokenizer(self.words)
 
     def first(self, count: int | None) -> "Contents":
         """The first words, or all of them for None."""

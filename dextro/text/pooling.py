@@ -8,7 +8,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from dextro.kernels.rows import ranges
-from dextro.text.tokens import token_rows
+from dextro.text.tokens import Tokenizer
 
 # Each batch searches the vocabulary and reads the table once, so batches are large.
 BATCH_BYTES = 8 << 20
@@ -26,14 +26,14 @@ class Rows(Protocol):
     def take(self, rows: np.ndarray) -> np.ndarray: ...
 
 
-def pooling_matrix(vocabulary: pl.Series, texts: pl.Series) -> csr_array:
+def pooling_matrix(tokenizer: Tokenizer, texts: pl.Series) -> csr_array:
     """(texts, words): each word's share of each text's known tokens.
 
     A text's shares add up to 1. One with no known token has no entries.
     """
-    positions, rows = token_rows(vocabulary, texts)
+    positions, rows = tokenizer.rows(texts)
     shares = (1 / np.bincount(positions)[positions]).astype(np.float32)
-    return csr_array((shares, (positions, rows)), shape=(len(texts), len(vocabulary)))
+    return csr_array((shares, (positions, rows)), shape=(len(texts), len(tokenizer)))
 
 
 def pool(matrix: csr_array, table: Rows) -> np.ndarray:
@@ -45,11 +45,11 @@ def pool(matrix: csr_array, table: Rows) -> np.ndarray:
     return means
 
 
-def embed(vocabulary: pl.Series, table: Rows, texts: pl.Series) -> np.ndarray:
+def embed(tokenizer: Tokenizer, table: Rows, texts: pl.Series) -> np.ndarray:
     """(texts, dims): each text's mean row, or zero if it has no known token."""
     means = np.empty((len(texts), table.shape[1]), np.float32)
     for start, stop in _batches(texts):
-        means[start:stop] = pool(pooling_matrix(vocabulary, texts[start:stop]), table)
+        means[start:stop] = pool(pooling_matrix(tokenizer, texts[start:stop]), table)
     return means
 
 

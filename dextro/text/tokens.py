@@ -1,11 +1,13 @@
 """Cut texts into tokens, and find each token's row."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import polars as pl
 
-from dextro.vocabulary import as_strings, find_rows
+from dextro.vocabulary import as_strings, find_rows, folded
 
 # Combining marks belong to the letter before them, and Persian and Indic scripts spell words
 # with the zero-width joiners. Without these, a Hindi word would fall apart at every vowel.
@@ -13,6 +15,33 @@ _PART = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\u200c\u200d]*"
 _TYPESET = {"\u2019": "'", "\u2010": "-", "\u2011": "-"}
 _TOKEN = rf"{_PART}(?:[-'_{''.join(_TYPESET)}]{_PART})*"
 _SOFT_HYPHEN = "\u00ad"  # Invisible: it only says where a line may break.
+
+
+class Tokenizer(Protocol):
+    def __len__(self) -> int:
+        """The rows of its table."""
+
+    def rows(self, texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+        """For each known token, in order: its text's position, and its row."""
+
+
+@dataclass(frozen=True)
+class WordTokenizer:
+    """For word vectors, which come with no tokenizer of their own."""
+
+    vocabulary: pl.Series
+
+    def __len__(self) -> int:
+        return len(self.vocabulary)
+
+    def rows(self, texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+        return token_rows(self.vocabulary, texts)
+
+    def unknown(self, texts: pl.Series) -> pl.DataFrame:
+        """Each `token` that `rows` leaves out, with its text's `position`, spelled as a new row."""
+        parts = _matches(texts, _PART)
+        parts = parts.filter(find_rows(self.vocabulary, parts["token"]) < 0)
+        return parts.with_columns(folded(parts["token"]).alias("token"))
 
 
 def as_texts(texts: Iterable[str]) -> pl.Series:

@@ -28,7 +28,7 @@ from dextro.display import printable
 from dextro.errors import DextroError, GateError, InputError, redact
 from dextro.version import __version__
 
-_TAKE_MANY = ("--pairs", "--test", "--words", "--hold-out")
+_TAKE_MANY = ("--pairs", "--test", "--words", "--hold-out", "--mentions")
 _HANG_UP = getattr(signal, "SIGHUP", None)  # Windows has none.
 
 app = typer.Typer(

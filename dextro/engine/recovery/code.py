@@ -9,7 +9,7 @@ from dextro.engine import digests
 from dextro.steps.base import Step
 
 _READING_AND_WRITING = ("formats", "vocabulary.py", "kernels/rows.py", "engine/read")
-_FITTING = ("kernels", "steps", "lexicon", "engine/fit", "engine/evidence", "engine/stages/fit.py")
+_FITTING = ("kernels", "steps", "lexicon", "text", "engine/fit", "engine/evidence", "engine/stages")
 
 
 def maths_version(steps: tuple[Step, ...], computes: bool) -> str:

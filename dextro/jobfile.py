@@ -16,14 +16,14 @@ from dextro.files.streams import Source
 from dextro.files.text import text_blocks
 
 _PATHS = ("vectors", "output")
-_PATH_LISTS = ("lexicons", "groups", "antonyms", "hold_out", "pairs")
+_PATH_LISTS = ("lexicons", "groups", "antonyms", "hold_out", "pairs", "mentions")
 _KINDS: dict[str, tuple[type, ...]] = {
     **dict.fromkeys((*_PATHS, "preset", "member", "replace_spaces", "scheduler"), (str,)),
     **dict.fromkeys(("layout", "format"), (str,)),
     **dict.fromkeys((*_PATH_LISTS, "steps"), (list, str)),
     **dict.fromkeys(("rounds", "limit", "decimals", "workers"), (int,)),
     **dict.fromkeys(("directed", "unit", "check", "ignore_header", "overwrite"), (bool,)),
-    **dict.fromkeys(("force", "json", "quiet"), (bool,)),
+    **dict.fromkeys(("add_words", "force", "json", "quiet"), (bool,)),
     "floors": (dict,),
     "memory": (str, int),
 }

@@ -4,6 +4,7 @@ from typer import Option
 
 import dextro
 from dextro.cli import options as shared
+from dextro.cli.mentions import Mentions
 from dextro.cli.terminal import Terminal
 
 
@@ -12,6 +13,7 @@ def command(
     terminal: Terminal,
     vectors: shared.ManyVectors,
     pairs: shared.Pairs = None,
+    mentions: Mentions = None,
     search: Annotated[
         list[str] | None,
         Option(metavar="FOLDER", help="A search set in BEIR's layout, for nDCG@10. May repeat."),
@@ -26,22 +28,28 @@ def command(
         ),
     ] = False,
     lexicons: shared.Lexicons = None,
+    groups: shared.Groups = None,
+    layout: shared.Layout = None,
     seed: shared.Seed = 0,
     **options: Any,
 ) -> None:
-    """Score embeddings on word pairs, sentence pairs and search, side by side."""
+    """Score embeddings on word pairs, sentence pairs, linking and search, side by side."""
     from dextro.evaluation.inputs import open_within
     from dextro.evaluation.similarity import read_sets
+    from dextro.lexicon.given import as_lexicons
 
     budget = shared.take_budget(options)
-    sets, searches = read_sets(pairs or None, search, terminal.progress, budget)
+    sets, linked, searches = read_sets(pairs or None, mentions, search, terminal.progress, budget)
+    files = shared.lexicon_files(lexicons, groups, False, layout)
+    read = as_lexicons(files, terminal.progress, budget)
     opened = open_within(vectors, budget, terminal.progress, **options)
     result = dextro.evaluate(
         opened,
         sets,
+        mentions=linked,
         search=searches,
         bootstrap=bootstrap,
-        lexicon=lexicons,
+        lexicon=read,
         split=split,
         seed=seed,
         memory=budget,

@@ -1,14 +1,18 @@
 """The quality gate: score a result before it is published, and refuse one under a floor."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from dextro.engine.evidence.record import FIGURES, Evidence
 from dextro.errors import GateError, InputError
-from dextro.evaluation.pairs import PairSet, as_pair_sets
+from dextro.evaluation.linking import require_lexicon
+from dextro.evaluation.mentions import MentionSet, as_mention_sets
+from dextro.evaluation.pairs import PairSet, as_pair_sets, named_apart
 from dextro.evaluation.similarity import MEANS, evaluate
 from dextro.files import catalog
+from dextro.files.location import Location
+from dextro.lexicon.lexicon import Lexicon
 from dextro.progress import Progress
 from dextro.store.contents import Contents
 from dextro.vectors import Vectors
@@ -18,27 +22,44 @@ from dextro.vectors import Vectors
 class Gate:
     sets: list[PairSet]
     floors: dict[str, float]
+    mentions: list[MentionSet]
+    lexicons: list[Lexicon]
 
     @classmethod
-    def build(cls, pairs: Any, floors: Mapping[str, float] | None, progress: Progress) -> "Gate":
+    def build(
+        cls,
+        pairs: Any,
+        floors: Mapping[str, float] | None,
+        progress: Progress,
+        mentions: Any = None,
+        lexicons: Sequence[Lexicon] = (),
+    ) -> "Gate":
         """A floor on a named set brings that set in by itself."""
         sets = as_pair_sets(pairs or [], progress)
+        linked = named_apart(as_mention_sets(mentions, progress), (one.name for one in sets))
+        if linked:
+            require_lexicon(lexicons)
         resolved = {}
         for name, floor in (floors or {}).items():
             if not isinstance(floor, int | float) or not -1 <= floor <= 1:
                 raise InputError(f"The floor for {name} must be between -1 and 1, not {floor!r}.")
-            given = [one.name for one in sets]
+            given = [one.name for one in sets] + [one.name for one in linked]
             name = name if name in given else name.lower()
             for needed in () if name in FIGURES else MEANS.get(name, (name,)):
                 if needed not in given and not catalog.is_known(needed):
                     raise InputError(
-                        f"There is a floor for {name!r}, but the sets of pairs are: "
-                        f"{', '.join(given) or 'none'}. Add it with --pairs, or name one of "
-                        f"{', '.join(FIGURES)}."
+                        f"There is a floor for {name!r}, but the sets are: "
+                        f"{', '.join(given) or 'none'}. Add it with --pairs or --mentions, or "
+                        f"name one of {', '.join(FIGURES)}."
                     )
                 sets += [] if needed in given else [PairSet.read(needed, progress)]
             resolved[name] = floor
-        return cls(sets, resolved)
+        return cls(sets, resolved, linked, list(lexicons) if linked else [])
+
+    @property
+    def reads(self) -> tuple[Location, ...]:
+        origins = [one.origin for one in self.sets] + [one.origin for one in self.mentions]
+        return tuple(filter(None, origins))
 
     @property
     def needs_evidence(self) -> bool:
@@ -47,7 +68,7 @@ class Gate:
     def __call__(
         self, before: Contents | None, after: Contents, evidence: Evidence | None
     ) -> dict[str, Any]:
-        scores = self._scores(before, after) if self.sets else {}
+        scores = self._scores(before, after) if self.sets or self.mentions else {}
         failed = []
         for name, floor in self.floors.items():
             value = evidence.figure(name) if evidence and name in FIGURES else scores[name]["after"]
@@ -61,9 +82,12 @@ class Gate:
     def _scores(self, before: Contents | None, after: Contents) -> dict[str, Any]:
         given = {"before": before, "after": after}
         embeddings = {name: Vectors.of(one) for name, one in given.items() if one}
-        result = evaluate(embeddings, self.sets, bootstrap=0)
+        result = evaluate(
+            embeddings, self.sets, mentions=self.mentions, lexicon=self.lexicons, bootstrap=0
+        )
         return {
             name: {key: row[name].value for key, row in result.scores.items()}
             | {"pairs": last.pairs, "total": last.total}
+            | ({"counts": "mentions"} if last.at_5 else {})
             for name, last in result.scores["after"].items()
         }

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,11 @@ from dextro.limits import MAX_WORD_BYTES
 from dextro.progress import Progress, silent
 from dextro.text.tokens import as_texts, candidate_words
 from dextro.vocabulary import as_strings
+
+if TYPE_CHECKING:
+    from dextro.evaluation.mentions import MentionSet
+
+Named = TypeVar("Named", "PairSet", "MentionSet")
 
 # A file is one of the standard sets only if it is whole, so a dev split never counts as one.
 _STANDARD = {
@@ -59,7 +64,7 @@ class PairSet:
             ratings.append(rating)
         if all(_PART_OF_SPEECH.search(word) for word in left + right):  # MEN's lemma form
             left, right = ([word[:-2] for word in side] for side in (left, right))
-        stem = _SUFFIXES.sub("", source.location.name)
+        stem = stem_of(source.location)
         standard = (
             name
             for name, (pattern, size) in _STANDARD.items()
@@ -108,20 +113,31 @@ def as_pair_sets(given: Any, progress: Progress = silent, memory: Memory = None)
     budget = Budget.of(memory)
     read = partial(_as_pair_set, progress=progress, budget=budget)
     if isinstance(given, Mapping):
-        named = list(zip(given, budget.each(read, given.values()), strict=True))
-    else:
-        several = isinstance(given, list | tuple) and not _is_triples(given)
-        sets = budget.each(read, given if several else [given])
-        names = [one.name for one in sets]
-        named = [(distinct_name(one.name, names[:index]), one) for index, one in enumerate(sets)]
-    return [replace(one, name=name) for name, one in named]
+        named = zip(given, budget.each(read, given.values()), strict=True)
+        return [replace(one, name=name) for name, one in named]
+    several = isinstance(given, list | tuple) and not is_rows(given)
+    return named_apart(budget.each(read, given if several else [given]))
+
+
+def stem_of(location: Location) -> str:
+    return _SUFFIXES.sub("", location.name)
+
+
+def named_apart(sets: list[Named], taken: Iterable[str] = ()) -> list[Named]:
+    """With names that differ from each other's, and from those that are taken."""
+    names, apart = list(taken), []
+    for one in sets:
+        apart.append(replace(one, name=distinct_name(one.name, names)))
+        names.append(one.name)
+    return apart
 
 
 def distinct_name(name: str, earlier: list[str]) -> str:
     return f"{name} ({len(earlier) + 1})" if name in earlier else name
 
 
-def _is_triples(given: Any) -> bool:
+def is_rows(given: Any) -> bool:
+    """Whether this is one set, as a list of tuples, and not a list of sets."""
     first = given[0] if isinstance(given, list | tuple) and given else None
     return isinstance(first, list | tuple) and bool(first) and isinstance(first[0], str)
 
@@ -129,4 +145,4 @@ def _is_triples(given: Any) -> bool:
 def _as_pair_set(given: Any, progress: Progress, budget: Budget) -> PairSet:
     if isinstance(given, PairSet):
         return given
-    return PairSet.of(given) if _is_triples(given) else PairSet.read(given, progress, budget)
+    return PairSet.of(given) if is_rows(given) else PairSet.read(given, progress, budget)

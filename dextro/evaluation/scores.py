@@ -27,9 +27,9 @@ class SearchCounts:
 @dataclass(frozen=True)
 class Score:
     value: float
-    """Spearman's correlation for pairs, and nDCG@10 for a search."""
+    """Spearman's correlation for pairs, nDCG@10 for a search, and accuracy at 1 for mentions."""
     pairs: int
-    """Those that were scored: the ones whose words every embedding knows, or all judged queries."""
+    """Those that were scored: pairs that every embedding knows, or all queries or mentions."""
     total: int
     known: int
     """Those whose words this embedding knows."""
@@ -42,6 +42,18 @@ class Score:
     search: SearchCounts | None = None
     rated_by: str | None = None
     """Which of a file's columns the ratings are from, if it has several of numbers."""
+    absent: int | None = None
+    """How many mentions have no concept that is in the lexicon."""
+    at_5: "Score | None" = None
+    """The share of mentions with a right concept among the first five."""
+    reciprocal_rank: "Score | None" = None
+
+    @property
+    def kind(self) -> tuple[str, str]:
+        """What the set counts, and what `value` measures."""
+        if self.at_5:
+            return "mentions", "accuracy at 1"
+        return ("queries", "nDCG@10") if self.search else ("pairs", "Spearman's correlation")
 
 
 @dataclass(frozen=True)
@@ -51,9 +63,18 @@ class Measured:
     scores: list[Score]
     samples: np.ndarray
     """(embeddings, resamples). All embeddings see the same resamples, which pairs them."""
+    at_5: "Measured | None" = None
+    reciprocal_rank: "Measured | None" = None
 
     def with_intervals(self, index: int) -> Score:
-        score = replace(self.scores[index], interval=_interval(self.samples[index]))
+        score = replace(
+            self.scores[index],
+            interval=_interval(self.samples[index]),
+            at_5=self.at_5.with_intervals(index) if self.at_5 else None,
+            reciprocal_rank=(
+                self.reciprocal_rank.with_intervals(index) if self.reciprocal_rank else None
+            ),
+        )
         if not index:
             return score
         changes = _interval(self.samples[index] - self.samples[0])
@@ -65,6 +86,14 @@ def resample_batches(size: int, count: int, seed: int) -> Iterator[tuple[slice, 
     random = np.random.default_rng([seed, size])
     for start, stop in ranges(count, max(1, _RESAMPLE_CELLS // size)):
         yield slice(start, stop), resamples(size, stop - start, random)
+
+
+def resampled_means(values: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """From (embeddings, items) to (embeddings, resamples)."""
+    size, samples = values.shape[1], np.empty((len(values), count))
+    for columns, counts in resample_batches(size, count, seed):
+        samples[:, columns] = values.astype(np.float64) @ counts.T / size
+    return samples
 
 
 def _interval(values: np.ndarray) -> Interval | None:
@@ -89,11 +118,11 @@ class Evaluation:
         return list(next(iter(self.scores.values())))
 
     def to_dict(self) -> dict[str, Any]:
+        def given(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+            return {key: value for key, value in fields if value is not None}
+
         return {
-            name: {
-                key: {k: v for k, v in asdict(score).items() if v is not None}
-                for key, score in row.items()
-            }
+            name: {key: asdict(score, dict_factory=given) for key, score in row.items()}
             for name, row in self.scores.items()
         }
 
@@ -103,10 +132,10 @@ class Evaluation:
         for name in self.sets:
             scores = [row[name] for row in self.scores.values()]
             label = name.capitalize() if name in MEANS else name
-            label += " nDCG@10" if scores[0].search else ""
-            rows.append([label, f"{scores[0].pairs}/{scores[0].total}", *map(_level, scores)])
-            if len(scores) > 1 and scores[1].change_interval:
-                rows.append(["  change", "", *map(_change, scores)])
+            counted, measure = scores[0].kind
+            label += "" if counted == "pairs" else f" {measure}"
+            rows += _with_change(label, f"{scores[0].pairs}/{scores[0].total}", scores)
+            rows += _mention_details(scores) if counted == "mentions" else []
             for split, (_, count) in (scores[0].by_lexicon or {}).items():
                 values = [(score.by_lexicon or {})[split][0] for score in scores]
                 cells = ["-" if value is None else f"{value:.3f}" for value in values]
@@ -118,10 +147,7 @@ class Evaluation:
 
     def _measures(self) -> dict[str, str]:
         """What the sets count, and what each kind is scored by."""
-        return dict(
-            ("queries", "nDCG@10") if score.search else ("pairs", "Spearman's correlation")
-            for score in next(iter(self.scores.values())).values()
-        )
+        return dict(score.kind for score in next(iter(self.scores.values())).values())
 
     def __repr__(self) -> str:
         return "\n".join(text_table(self.table()))
@@ -141,12 +167,37 @@ def _change(score: Score) -> str:
     return "{:+.3f} [{:+.3f}, {:+.3f}]".format(score.change, *score.change_interval)
 
 
+def _with_change(label: str, count: str, scores: list[Score], indent: str = "") -> list[list[str]]:
+    rows = [[indent + label, count, *map(_level, scores)]]
+    if len(scores) > 1 and scores[1].change_interval:
+        rows.append([f"{indent}  change", "", *map(_change, scores)])
+    return rows
+
+
+def _mention_details(scores: list[Score]) -> list[list[str]]:
+    at_5 = [one.at_5 for one in scores if one.at_5]
+    reciprocal = [one.reciprocal_rank for one in scores if one.reciprocal_rank]
+    gaps = {
+        "with no known token": [one.total - one.known for one in scores],
+        "with no concept in the lexicon": [one.absent or 0 for one in scores],
+    }
+    return [
+        *_with_change("accuracy at 5", "", at_5, "  "),
+        *_with_change("reciprocal rank", "", reciprocal, "  "),
+        *_gap_rows(gaps),
+    ]
+
+
 def _search_gaps(scores: list[Score]) -> list[list[str]]:
-    """A row for each kind of text that could not be matched, if there were any."""
     searches = [(score, score.search) for score in scores if score.search]
     gaps = {
         "queries with no known token": [score.total - score.known for score, _ in searches],
         "documents with no known token": [n.documents - n.known_documents for _, n in searches],
         "relevant documents not in corpus": [n.absent_documents for _, n in searches],
     }
+    return _gap_rows(gaps)
+
+
+def _gap_rows(gaps: dict[str, list[int]]) -> list[list[str]]:
+    """A row for each kind of text that could not be matched, if there were any."""
     return [[f"  {what}", "", *map(str, counts)] for what, counts in gaps.items() if any(counts)]

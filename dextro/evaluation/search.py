@@ -9,7 +9,7 @@ from dextro.budget import Budget
 from dextro.errors import InputError
 from dextro.evaluation.beir import Record, SearchSet, records, repeated_id
 from dextro.evaluation.inputs import text_size
-from dextro.evaluation.scores import Measured, Score, SearchCounts, resample_batches
+from dextro.evaluation.scores import Measured, Score, SearchCounts, resampled_means
 from dextro.kernels.nearest import Nearest, Queries, improve
 from dextro.kernels.rows import nonzero_rows, normalize
 from dextro.progress import Progress
@@ -55,10 +55,7 @@ def score_search(
         )
         for one, values in zip(rankings, by_query, strict=True)
     ]
-    samples = np.empty((len(embeddings), bootstrap))
-    for columns, counts in resample_batches(count, bootstrap, seed):
-        samples[:, columns] = by_query @ counts.T / count
-    return Measured(scores, samples)
+    return Measured(scores, resampled_means(by_query, bootstrap, seed))
 
 
 def _working_bytes(task: SearchSet, embeddings: Sequence[Vectors]) -> int:

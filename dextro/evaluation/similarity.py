@@ -1,4 +1,4 @@
-"""`evaluate`: embeddings side by side, on rated pairs and on search."""
+"""`evaluate`: embeddings side by side, on rated pairs, on linking and on search."""
 
 from typing import Any
 
@@ -7,6 +7,8 @@ from dextro.errors import InputError
 from dextro.evaluation.beir import SearchSet, as_search_sets
 from dextro.evaluation.correlation import score_pairs
 from dextro.evaluation.inputs import open_within
+from dextro.evaluation.linking import require_lexicon, score_mentions
+from dextro.evaluation.mentions import MentionSet, as_mention_sets
 from dextro.evaluation.pairs import PairSet, as_pair_sets, distinct_name
 from dextro.evaluation.scores import MEANS, Evaluation
 from dextro.evaluation.search import score_search
@@ -19,6 +21,7 @@ def evaluate(
     vectors: Any,
     pairs: Any = None,
     *,
+    mentions: Any = None,
     search: Any = None,
     bootstrap: int = 1000,
     lexicon: Any = None,
@@ -30,9 +33,10 @@ def evaluate(
     """Score one embedding, or a list or a dict of them side by side.
 
     `pairs` are rated pairs of words or of sentences, and `search` is a folder in BEIR's layout.
-    Either may be a list. With neither, WordSim-353 is scored.
+    `mentions` are texts with their right concepts in `lexicon`: a table of `text` and `concept`,
+    or pairs or a dict of those. Each may be a list. With none, WordSim-353 is scored.
 
-    Intervals are 95% over `bootstrap` resamples of the pairs or queries; changes are paired.
+    Intervals are 95% over `bootstrap` resamples of a set's items; changes are paired.
     Given a `lexicon`, or with `split` and a fitted store, scores on word pairs are also split
     by whether the words are in the lexicon.
 
@@ -41,20 +45,30 @@ def evaluate(
     if bootstrap < 0:
         raise InputError(f"--bootstrap must be 0 or more, not {bootstrap}.")
     budget = Budget.of(memory)
-    sets, searches = read_sets(pairs, search, progress, budget)
+    sets, mention_sets, searches = read_sets(pairs, mentions, search, progress, budget)
     lexicons = []
     if lexicon:
         from dextro.lexicon.given import as_lexicons
 
         lexicons = as_lexicons(lexicon, progress, budget)
-    split = split or bool(lexicon)
+    if mention_sets:
+        require_lexicon(lexicons)
+    of_words = not all(one.of_texts for one in sets)
+    split = split or (bool(lexicon) and (of_words or not mention_sets))
     named = open_within(vectors, budget, progress)
-    if not named or not (sets or searches):
-        raise InputError("Give at least one embedding, and one set of pairs or search folder.")
-    if split and all(one.of_texts for one in sets):
+    if not named or not (sets or mention_sets or searches):
+        raise InputError(
+            "Give at least one embedding, and one set of pairs or mentions or a search folder."
+        )
+    if split and not of_words:
         raise InputError("Only word pairs can be split by a lexicon. Leave out --split and -l.")
     embeddings = list(named.values())
     measured = score_pairs(sets, embeddings, bootstrap, seed, lexicons, split, budget)
+    if mention_sets:
+        embedders = [one.embed for one in embeddings]
+        found = score_mentions(mention_sets, embedders, lexicons, bootstrap, seed, budget, progress)
+        for mention_set, scores in zip(mention_sets, found, strict=True):
+            measured[distinct_name(mention_set.name, list(measured))] = scores
     for task in searches:
         name = distinct_name(task.name, list(measured))
         measured[name] = score_search(task, embeddings, bootstrap, seed, progress, budget)
@@ -66,10 +80,11 @@ def evaluate(
 
 
 def read_sets(
-    pairs: Any, search: Any, progress: Progress, budget: Budget
-) -> tuple[list[PairSet], list[SearchSet]]:
+    pairs: Any, mentions: Any, search: Any, progress: Progress, budget: Budget
+) -> tuple[list[PairSet], list[MentionSet], list[SearchSet]]:
     """What `evaluate` will score. Reading it first shows a faulty file before a slow load."""
     searches = [] if search is None else as_search_sets(search, budget)
+    mention_sets = as_mention_sets(mentions, progress, budget)
     if pairs is None:
-        pairs = [] if searches else "ws353"
-    return as_pair_sets(pairs, progress, budget), searches
+        pairs = [] if searches or mentions is not None else "ws353"
+    return as_pair_sets(pairs, progress, budget), mention_sets, searches

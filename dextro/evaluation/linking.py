@@ -1,0 +1,125 @@
+"""How often a search of the lexicon's names finds each mention's right concept."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from dextro.budget import Budget
+from dextro.errors import InputError, quoted
+from dextro.evaluation.mentions import MentionSet
+from dextro.evaluation.scores import Measured, Score, resampled_means
+from dextro.kernels.rows import nonzero_rows, ranges
+from dextro.lexicon.edges import bytes_of
+from dextro.progress import Progress, silent
+from dextro.text.catalogue import Catalogue
+from dextro.text.pooling import working_bytes
+from dextro.units import MIB
+
+if TYPE_CHECKING:
+    from dextro.lexicon.lexicon import Lexicon
+
+Embed = Callable[[pl.Series], np.ndarray]
+_BATCH_VALUES = 1 << 22  # Of the mentions' rows that are held at once.
+_SEARCHING = 64 * MIB
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """What one embedding makes of each mention of a set."""
+
+    ranks: np.ndarray
+    """Of its best right concept, from 1; or 0 if none was found."""
+    known: np.ndarray
+    """Whether it has a known token."""
+    listed: np.ndarray
+    """Whether the lexicon has any of its concepts."""
+
+
+def require_lexicon(lexicons: Sequence["Lexicon"]) -> None:
+    if not lexicons:
+        raise InputError("Mentions are linked to the concepts of a lexicon. Give it with -l.")
+
+
+def catalogue_within(lexicons: Sequence["Lexicon"], embed: Embed, budget: Budget) -> Catalogue:
+    """The catalogue, if there is room for it and for a search of it."""
+    edges = [one.edges for one in lexicons]
+    names = sum(max(len(one.concepts.names), len(one.words)) for one in edges)
+    size, dims = sum(bytes_of(one.words) for one in edges), embed(pl.Series([""])).shape[1]
+    embedding = working_bytes(names, size, (size, dims))
+    searching = 4 * dims * names + working_bytes(_BATCH_VALUES // dims, MIB, (MIB, dims))
+    working = 100 * names + 2 * size + max(embedding, searching) + _SEARCHING
+    budget.require(f"linking to {names:,} names", working)
+    return Catalogue.of(lexicons, embed)
+
+
+def concept_ids(catalogue: Catalogue) -> pl.Series:
+    """A concept with no id goes by its preferred name."""
+    firsts = np.flatnonzero(np.diff(catalogue.owners, prepend=-1))
+    return catalogue.ids.fill_null(catalogue.names.gather(firsts))
+
+
+def right_concepts(mentions: MentionSet, ids: pl.Series) -> csr_array:
+    """(mentions, concepts): which are right. A set with none in the lexicon is refused."""
+    wanted = mentions.right_ids()
+    found = wanted.join(ids.to_frame("id").with_row_index("concept"), on="id").unique()
+    if found.is_empty():
+        have = f"Its ids are like {quoted(ids[0])}" if len(ids) else "It has no concepts"
+        raise InputError(
+            f"{mentions.name}: the lexicon has none of its concepts, such as "
+            f"{quoted(wanted['id'][0])}. {have}. Check that the two belong together."
+        )
+    places = found["mention"].to_numpy(), found["concept"].to_numpy()
+    return csr_array((np.ones(len(found), np.float32), places), shape=(len(mentions), len(ids)))
+
+
+def rank_mentions(mentions: MentionSet, catalogue: Catalogue, embed: Embed) -> Ranked:
+    right = right_concepts(mentions, concept_ids(catalogue))
+    ranks, known = np.empty(len(mentions), np.int64), np.empty(len(mentions), bool)
+    for start, stop in ranges(len(mentions), _BATCH_VALUES // catalogue.rows.shape[1]):
+        texts = mentions.texts[start:stop]
+        rows = embed(texts)
+        known[start:stop] = nonzero_rows(rows)
+        ranks[start:stop] = catalogue.ranks(texts, rows, right[start:stop])
+    return Ranked(ranks, known, np.diff(right.indptr) > 0)
+
+
+def score_mentions(
+    sets: Sequence[MentionSet],
+    embedders: Sequence[Embed],
+    lexicons: Sequence["Lexicon"],
+    bootstrap: int,
+    seed: int,
+    budget: Budget,
+    progress: Progress = silent,
+) -> list[Measured]:
+    """For each set. Every mention counts, so one that cannot be linked scores 0."""
+
+    def ranked_by(index: int) -> list[Ranked]:  # One catalogue is held at a time.
+        progress("Linking mentions", index, len(embedders))
+        catalogue = catalogue_within(lexicons, embedders[index], budget)
+        return [rank_mentions(one, catalogue, embedders[index]) for one in sets]
+
+    by_embedding = list(map(ranked_by, range(len(embedders))))
+    progress("Linking mentions", len(embedders), len(embedders))
+    return [measure(found, bootstrap, seed) for found in zip(*by_embedding, strict=True)]
+
+
+def measure(found: Sequence[Ranked], bootstrap: int, seed: int) -> Measured:
+    """Several embeddings' scores on one set."""
+    ranks = np.array([np.where(one.ranks > 0, one.ranks, np.inf) for one in found])
+    count = ranks.shape[1]
+
+    def measured(values: np.ndarray) -> Measured:
+        scores = [
+            Score(float(own.mean()), count, count, int(one.known.sum()))
+            for one, own in zip(found, values, strict=True)
+        ]
+        return Measured(scores, resampled_means(values, bootstrap, seed))
+
+    first, absent = measured(ranks == 1), int((~found[0].listed).sum())
+    scores = [replace(score, absent=absent) for score in first.scores]
+    return Measured(scores, first.samples, measured(ranks <= 5), measured(1 / ranks))

@@ -14,6 +14,7 @@ from .evaluation.tuning import tune as tune
 from .kernels.maps import Affine as Affine
 from .lexicon.lexicon import Lexicon as Lexicon
 from .linker import Linker as Linker
+from .linker import Match as Match
 from .opening import open as open
 from .report.page import write_report as write_report
 from .report.plots import plot_depth as plot_depth

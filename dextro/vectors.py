@@ -171,12 +171,32 @@ class Vectors:
     def embed(self, texts: str | Iterable[str]) -> np.ndarray:
         """The mean of a text's tokens' rows: (dims,) for one text, (texts, dims) for several.
 
-        Unknown tokens are left out, and a text with no known token gets a zero row.
+        Unknown tokens are left out. A text with no known token gets a zero row: see `known_tokens`.
         """
         from dextro.text.pooling import embed
 
         means = embed(self.contents.tokenizer, self.contents.table, as_texts(texts))
         return means[0] if isinstance(texts, str) else means
+
+    def known_tokens(self, texts: str | Iterable[str]) -> Any:
+        """How many rows `embed` averages: an int for one text, an array for several.
+
+        0 means that the text has no known token, so its vector says nothing. No row is read.
+        """
+        from dextro.text.pooling import count_tokens
+
+        counts = count_tokens(self.contents.tokenizer, as_texts(texts))
+        return int(counts[0]) if isinstance(texts, str) else counts
+
+    def embedder(self, cache_bytes: int) -> Callable[[pl.Series], np.ndarray]:
+        """`embed` for many small calls: it keeps the rows that it last used in memory."""
+        from dextro.text.cache import CachedRows
+        from dextro.text.pooling import embed
+
+        rows = CachedRows(self.contents.table, cache_bytes)
+        # Most vocabularies list their commonest words first, and later texts will use those.
+        rows.take(np.arange(min(len(self), cache_bytes // (8 * self.shape[1]))))
+        return partial(embed, self.contents.tokenizer, rows)
 
     def lookup_texts(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
         """As `lookup`, but whatever has no row of its own is embedded as a text."""

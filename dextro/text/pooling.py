@@ -53,6 +53,15 @@ def embed(tokenizer: Tokenizer, table: Rows, texts: pl.Series) -> np.ndarray:
     return means
 
 
+def count_tokens(tokenizer: Tokenizer, texts: pl.Series) -> np.ndarray:
+    """How many known tokens each text has."""
+    counts = np.empty(len(texts), np.int64)
+    for start, stop in _batches(texts):
+        positions = tokenizer.rows(texts[start:stop])[0]
+        counts[start:stop] = np.bincount(positions, minlength=stop - start)
+    return counts
+
+
 def working_bytes(texts: int, size: int, shape: tuple[int, int]) -> int:
     """What `embed` needs, result included, for that many texts of `size` bytes in all."""
     batch, dims = min(size, BATCH_BYTES), shape[1]

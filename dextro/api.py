@@ -52,9 +52,11 @@ def fit(
     rounds: int = 1,
     preset: str | None = None,
     unit: bool = False,
+    add_words: bool = False,
     check: bool = False,
     hold_out: Any = None,
     pairs: Any = None,
+    mentions: Any = None,
     floors: Mapping[str, float] | None = None,
     on_step: Callable[[int, Step, Vectors], None] | None = None,
     **options: Unpack[Options],
@@ -62,23 +64,25 @@ def fit(
     """Teach vectors one or more lexicons. With no steps or preset, it chooses its own.
 
     Rows come back on the input's axes with their input lengths or, with `unit`, at length 1.
+    `add_words` appends rows for the lexicons' words that have none.
     `check` puts evidence from held-out words in the summary, as the default always does.
-    `pairs` are scored before and after, and nothing is published if a score falls under its
-    entry in `floors`. `on_step(count, step, vectors)` sees the result after each single step.
+    `pairs` and `mentions` are scored before and after, and nothing is published if a score falls
+    under its entry in `floors`. `on_step(count, step, vectors)` sees each single step's result.
     With no `output`, the result is kept in a temporary store.
     """
     progress = options.get("progress", silent)
     recipe = recipes.resolve(steps, preset, rounds)
     draft = _Draft.of(output, options, keep_moments=False)
-    lexicon, antonyms, pairs, hold_out = opening.with_options(
-        [lexicon, antonyms, pairs, hold_out], options.get("storage_options")
+    lexicon, antonyms, pairs, mentions, hold_out = opening.with_options(
+        [lexicon, antonyms, pairs, mentions, hold_out], options.get("storage_options")
     )
     held = held_out_words(hold_out, progress)
     lexicons, opposites = (
         tuple(one.without(held) if held else one for one in read)
         for read in as_lexicon_lists((lexicon, antonyms), progress, draft.settings.memory)
     )
-    gate = Gate.build(pairs, floors, progress) if pairs or floors else None
+    scored = pairs or mentions is not None or floors
+    gate = Gate.build(pairs, floors, progress, mentions, lexicons) if scored else None
 
     chooses = steps is None and preset is None
 
@@ -92,11 +96,12 @@ def fit(
         chooses_rounds=rounds if chooses else 0,
         check=check or chooses or bool(gate and gate.needs_evidence),
         unit=unit,
+        add_words=add_words,
         lexicons=lexicons,
         antonyms=opposites,
         judge=gate,
         on_step=watch if on_step else None,
-        also_reads=tuple(one.origin for one in (gate.sets if gate else ()) if one.origin),
+        also_reads=tuple(gate.reads if gate else ()),
     )
 
 

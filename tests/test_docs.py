@@ -55,7 +55,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_presets_are_as_documented():
     rows = re.findall(
-        r"^\| `(\w+)` \| `((?:edge|contrast).*)` \|$",
+        r"^\| `(\w+)` \| `((?:edge|contrast|compose).*)` \|$",
         (ROOT / "docs/methods.md").read_text("utf-8"),
         re.M,
     )

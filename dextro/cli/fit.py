@@ -5,6 +5,7 @@ from typer import Argument, Option
 import dextro
 from dextro.cli import options as shared
 from dextro.cli import summary
+from dextro.cli.mentions import Mentions
 from dextro.cli.terminal import Terminal
 from dextro.errors import InputError
 
@@ -26,7 +27,8 @@ def command(
         Option(
             metavar="LIST",
             help="Such as retro:1,extro or retro:10:alpha=2. There are retro, extro, shrink, "
-            "whiten, edge, contrast, learn, counterfit, attract-repel, explicit and functional.",
+            "whiten, edge, contrast, compose, "
+            "learn, counterfit, attract-repel, explicit and functional.",
         ),
     ] = None,
     rounds: Annotated[int | None, Option(metavar="N", help="Repeat the steps N times.")] = None,
@@ -34,9 +36,12 @@ def command(
         str | None,
         Option(
             metavar="NAME",
-            help="local, balanced, general or similarity. [default: chosen from held-out words]",
+            help="local, balanced, general, similarity or terms. [default: chosen for the lexicon]",
         ),
     ] = None,
+    add_words: Annotated[
+        bool, Option("--add-words", help="Append rows for the lexicon's words that have none.")
+    ] = False,
     check: Annotated[
         bool, Option("--check", help="Show evidence from held-out words, as the default does.")
     ] = False,
@@ -45,12 +50,13 @@ def command(
         Option(metavar="FILE", help="Word lists or similarity sets to keep out of the lexicons."),
     ] = None,
     pairs: shared.Pairs = None,
+    mentions: Mentions = None,
     floor: Annotated[
         list[str] | None,
         Option(
             metavar="NAME=SCORE",
-            help="Publish nothing if a set of pairs, held-out, held-out-gain or neighbors-kept "
-            "scores lower. May repeat.",
+            help="Publish nothing if a set of pairs or mentions, held-out, held-out-gain or "
+            "neighbors-kept scores lower. May repeat.",
         ),
     ] = None,
     config: Annotated[
@@ -75,9 +81,11 @@ def command(
         "steps": steps,
         "rounds": rounds,
         "preset": preset,
+        "add_words": add_words or None,
         "check": check or None,
         "hold_out": hold_out,
         "pairs": pairs,
+        "mentions": mentions,
         "floors": job.get("floors", {}) | dict(map(_floor, floor or ())),
     }
     job |= {key: value for key, value in given.items() if value is not None} | options

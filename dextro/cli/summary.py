@@ -46,17 +46,21 @@ def details(summary: "Summary") -> list[tuple[str, str]]:
     if summary.contested:
         both = "pairs were listed as both synonyms and antonyms, and count as antonyms"
         lines.append(("contested", f"{summary.contested:,} {both}"))
+    if summary.added_words:
+        lines.append(("added", f"{summary.added_words:,} words, after the input's rows"))
     if summary.core:
         shared = summary.other_spellings
         spellings = f", {shared:,} of them through a spelling in another case" if shared else ""
-        lines.append(("core", f"{summary.core:,} words have a link{spellings}"))
+        by_tokens = any(one.by_tokens for one in summary.coverage)
+        role = "are tokens of its terms" if by_tokens else "have a link"
+        lines.append(("core", f"{summary.core:,} words {role}{spellings}"))
     if summary.repeated_words:
         lines.append(("repeats", f"{summary.repeated_words:,} left out: a word's first row wins"))
     if escaped := summary.non_utf8_words:
         lines.append(("not UTF-8", f"{escaped:,} kept, with bad bytes written as \\xNN"))
     for name, score in summary.scores.items():
         before = f"{score['before']:.3f} -> " if "before" in score else ""
-        known = f"{score['pairs']} of {score['total']} pairs"
+        known = f"{score['pairs']} of {score['total']} {score.get('counts', 'pairs')}"
         lines.append((name, f"{before}{score['after']:.3f} on {known}"))
     return lines + (_evidence(summary.evidence) if summary.evidence else [])
 
@@ -89,6 +93,13 @@ def _evidence(evidence: "Evidence") -> list[tuple[str, str]]:
                 f"({held.after - held.before:+.3f}, standard error {held.error:.3f})",
             ),
             ("", f"{held.listed:.3f} in the result, which saw their links"),
+        ]
+    if names := evidence.names:
+        task = f"{names.names:,} hidden names find their own among {names.among:,} concepts:"
+        gain = f"{names.after - names.before:+.3f}, standard error {names.error:.3f}"
+        lines = [
+            ("held-out", f"how often {task}"),
+            ("", f"{names.before:.3f} before, {names.after:.3f} after the fit ({gain})"),
         ]
     if drift := evidence.drift:
         cosine = (

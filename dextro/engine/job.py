@@ -32,6 +32,7 @@ class Job:
     """If set, `steps` only sizes the job: the fit chooses its own, and repeats them this often."""
     check: bool = False
     unit: bool = False
+    add_words: bool = False
     shares_spellings: bool = True
     overwrite: bool = False
     force: bool = False
@@ -43,8 +44,18 @@ class Job:
     also_reads: tuple[Location, ...] = ()
 
     @property
+    def teaches_phrases(self) -> bool:
+        return any(step.needs_terms for step in self.steps)
+
+    @property
+    def may_teach_phrases(self) -> bool:
+        return self.teaches_phrases or bool(self.chooses_rounds)
+
+    @property
     def needs_moments(self) -> bool:
-        return self.check or any(step.needs_moments for step in self.steps)
+        """The check on held-out words compares with whitening. The one on names does not."""
+        whitens = self.check and not self.teaches_phrases
+        return whitens or any(step.needs_moments for step in self.steps)
 
     def refuse_mistakes(self) -> None:
         """Raise for whatever can be seen to be wrong before anything is locked or read."""

@@ -8,6 +8,7 @@ from dextro.engine.session import open_session
 from dextro.engine.stages.check import check, report_current
 from dextro.engine.stages.fit import apply_maps, fit
 from dextro.engine.stages.load import load
+from dextro.engine.stages.prepare import prepare
 from dextro.engine.stages.publish import publish
 from dextro.engine.summary import Summary
 
@@ -20,7 +21,8 @@ def run(job: Job, settings: RunSettings) -> Summary:
         if checked.current:
             return report_current(session)
         with session.timing("read"):
-            contents, checkpoints = load(session, checked)
+            source, checkpoints = load(session, checked)
+            contents = prepare(session, source, checkpoints) if job.steps else source
             words = job.output.words_to_write(contents.words)  # Refuses bad ones before the fit.
         with session.timing("fit"):
             if job.steps:
@@ -29,7 +31,7 @@ def run(job: Job, settings: RunSettings) -> Summary:
                 result = apply_maps(session, contents) if job.applies else contents
         if job.judge:
             with session.timing("score"):
-                session.summary.scores = job.judge(contents, result, session.summary.evidence)
+                session.summary.scores = job.judge(source, result, session.summary.evidence)
         with session.timing("write"):
-            publish(session, checked, contents, replace(result, words=words), checkpoints.staging)
+            publish(session, checked, source, replace(result, words=words), checkpoints.staging)
         return session.summary

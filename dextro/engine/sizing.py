@@ -15,17 +15,24 @@ from dextro.units import format_size
 def demand_of(job: Job, loading: Demand, links: Links | None) -> Demand:
     """Before the lexicons are matched, the core is known only to lie between none and all."""
     if links:
-        return _demand(job, loading, len(links.rows), links.graph.nnz + links.antonyms.nnz)
+        linked, terms = links.graph.nnz + links.antonyms.nnz, 0
+        if phrases := links.phrases:
+            linked += (
+                phrases.terms.links.nnz + phrases.terms.antonyms.nnz + phrases.pooling.nnz // 2
+            )
+            terms = len(phrases.terms.names)
+        return _demand(job, loading, len(links.rows), linked, terms)
     sizes = [one.edges.footprint for one in job.lexicons + job.antonyms]
     # A word may bring another spelling of itself into the core, and a link goes both ways.
     core = min(loading.rows, 2 * sum(size.words for size in sizes))
-    most = _demand(job, loading, core, sum(2 * size.links + size.pairs for size in sizes))
+    terms = sum(size.words for size in sizes) if job.may_teach_phrases else 0
+    most = _demand(job, loading, core, sum(2 * size.links + size.pairs for size in sizes), terms)
     matching = sum(max(size.finding, size.graphing(size.links + size.pairs)) for size in sizes)
     return replace(_demand(job, loading, 0, 0), at_most=replace(most, matching_bytes=matching))
 
 
-def _demand(job: Job, loading: Demand, core: int, linked: int) -> Demand:
-    sizes = Sizes(loading.rows, loading.dims, core, linked)
+def _demand(job: Job, loading: Demand, core: int, linked: int, terms: int = 0) -> Demand:
+    sizes = Sizes(loading.rows, loading.dims, core, linked, terms)
     step_bytes = max((step.working_bytes(sizes) for step in job.steps), default=0)
     printed = job.output.printed_per_value()
     return replace(

@@ -17,6 +17,8 @@ class Summary:
     steps: list[str] = field(default_factory=list)
     reason: str = ""
     """Why these steps, if the fit chose them."""
+    added_words: int = 0
+    """The last rows, which the input did not have."""
     core: int = 0
     other_spellings: int = 0
     """The words of the core that have their links from a spelling in another case."""

@@ -72,6 +72,13 @@ def tempered(graph: Graph, power: float) -> Graph:
     return scaled(graph, factor, factor)
 
 
+def among(graph: Graph, alive: np.ndarray) -> Graph:
+    """With no link to or from the words outside a mask."""
+    kept = scaled(graph, alive, alive).copy()
+    kept.eliminate_zeros()
+    return kept
+
+
 def without(graph: Graph, other: Graph) -> Graph:
     """The links of `graph` that `other` lacks."""
     return Graph(graph - graph.multiply(other.astype(bool))) if other.nnz else graph

@@ -52,6 +52,12 @@ class Footprint:
         return (56 + 32 * self.weighted + 12 * self.typed) * usable + 24 * self.words
 
     @property
+    def phrasing(self) -> int:
+        """Its terms in one list, their tokens, and graphs of its links outside concepts."""
+        terms = 160 * self.words + 4 * self.word_bytes + _PER_NAME_SORTED * self.names
+        return _BATCH + terms + self.graphing(self.links)
+
+    @property
     def listing(self) -> int:
         """Its words as Python strings, sorted and printed."""
         return _BATCH + 200 * self.words + 4 * self.word_bytes

@@ -10,11 +10,11 @@ import polars as pl
 from dextro.kernels import graphs
 from dextro.kernels.graphs import Graph
 from dextro.lexicon.coverage import Coverage, coverage_of
-from dextro.lexicon.edges import Edges
 from dextro.lexicon.footprint import Footprint
 from dextro.lexicon.lexicon import Lexicon
 from dextro.lexicon.matching import find_terms
-from dextro.lexicon.relations import ANTONYM
+from dextro.lexicon.senses import graphs_of, largest_weight
+from dextro.lexicon.terms import Phrases
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,14 @@ class Links:
     """Pairs that were listed both as synonyms and as antonyms, and are taken as antonyms."""
     spelling_of: np.ndarray | None = None
     """For each word, the position of the listed spelling whose links it has: mostly its own."""
+    phrases: Phrases | None = None
+    """If a step needs them. The core then also holds the rows of their tokens."""
+
+    @cached_property
+    def token_places(self) -> np.ndarray:
+        """The positions in the core of the phrases' tokens."""
+        assert self.phrases is not None
+        return np.searchsorted(self.rows, self.phrases.rows)
 
     @cached_property
     def respelled(self) -> np.ndarray:
@@ -56,14 +64,16 @@ class Links:
         """With no link to or from the words outside a mask."""
         if alive.all():
             return self
-
-        def cut(graph: Graph) -> Graph:
-            kept = graphs.scaled(graph, alive, alive).copy()
-            kept.eliminate_zeros()
-            return kept
-
-        typed = {name: cut(graph) for name, graph in self.relations.items()}
-        return replace(self, graph=cut(self.graph), antonyms=cut(self.antonyms), relations=typed)
+        phrases, cut = self.phrases, partial(graphs.among, alive=alive)
+        if phrases:  # A term stays as long as one of its tokens does.
+            phrases = phrases.only(phrases.pooling @ alive[self.token_places] > 0)
+        return replace(
+            self,
+            graph=cut(self.graph),
+            antonyms=cut(self.antonyms),
+            relations={name: cut(graph) for name, graph in self.relations.items()},
+            phrases=phrases,
+        )
 
     def without(self, words: np.ndarray) -> "Links":
         """With no link to or from the words at these positions, in any of their spellings."""
@@ -98,6 +108,7 @@ class Links:
             coverage=self.coverage,
             contested=self.contested,
             spelling_of=spelling_of,
+            phrases=self.phrases,
         )
 
 
@@ -107,10 +118,12 @@ def match(
     antonyms: Sequence[Lexicon] = (),
     typed: bool = False,
     admit: Callable[[int], object] = lambda size: None,
+    phrases: Phrases | None = None,
 ) -> Links:
     """A link in several lexicons adds up its weights. `typed` also keeps each relation apart.
 
     `admit` is told the bytes that each part of the work needs, before it starts, and may raise.
+    With `phrases`, no term needs a row of its own, and the coverage is left to the caller.
     """
     given = [*lexicons, *antonyms]
     sizes = [lexicon.edges.footprint for lexicon in given]
@@ -119,61 +132,39 @@ def match(
     found = find_terms(vocabulary, pl.concat(spelled)) if given else np.empty(0, np.int64)
     rows_of = np.split(found.astype(np.int32), np.cumsum([len(words) for words in spelled]))
     usable = [lexicon.edges.usable(rows) for lexicon, rows in zip(given, rows_of, strict=False)]
-    coverage = tuple(map(partial(coverage_of, vocabulary), given, rows_of, usable))
+    coverage = (
+        () if phrases else tuple(map(partial(coverage_of, vocabulary), given, rows_of, usable))
+    )
     counts = [len(edges) + edges.concepts.pair_count() for edges in usable]
     admit(sum(map(Footprint.graphing, sizes, counts)))
 
     in_core = np.zeros(len(vocabulary), bool)
     for edges, rows in zip(usable, rows_of, strict=False):
         in_core[rows[edges.used()]] = True
+    in_core[phrases.rows if phrases else []] = True
     core = np.flatnonzero(in_core)
-    largest_weight = max(map(_largest_weight, usable), default=1)
+    largest = max(map(largest_weight, usable), default=1)
     pulls = pushes = graphs.empty_graph(len(core))
     relations: dict[str, Graph] = {}
     for index, lexicon in enumerate(given):
         place = np.searchsorted(core, rows_of[index]).astype(np.int32)
-        edges = _with_safe_weights(usable.pop(0).with_concepts_linked(), largest_weight)
-        pulling, pushing = _by_sense(edges, index >= len(lexicons))
-        del edges
-        graph = _graph(pulling, place, len(core))
+        opposed = index >= len(lexicons)
+        graph, pushing, by_relation = graphs_of(
+            usable.pop(0).with_concepts_linked(), place, len(core), opposed, largest, typed
+        )
         graph = graph if lexicon.directed else graphs.symmetric(graph)
-        pulls = pulls + graph if pulls.nnz else graph
-        pushes = pushes + graphs.symmetric(_graph(pushing, place, len(core)))
-        for name in pulling.relation_names if typed else ():
-            one = _graph(pulling.select(pulling.of_relation(name)), place, len(core))
-            if name and one.nnz:
+        pulls, pushes = pulls + graph if pulls.nnz else graph, pushes + pushing
+        for name, one in by_relation.items():
+            if one.nnz:
                 relations[name] = relations[name] + one if name in relations else one
+
     # A pair that is listed as both is more often a loose synonym than a false antonym.
-    opposed = pulls.multiply(pushes.astype(bool))
-    contested = graphs.symmetric(Graph(opposed)).nnz // 2
+    contested = graphs.symmetric(Graph(pulls.multiply(pushes.astype(bool)))).nnz // 2
     if contested:
         pulls = graphs.without(pulls, pushes)
         relations = {name: graphs.without(one, pushes) for name, one in relations.items()}
     directed = any(lexicon.directed for lexicon in lexicons)
     words = vocabulary.gather(core)
-    return Links(core, words, pulls, pushes, directed, relations, coverage, contested)
-
-
-def _largest_weight(edges: Edges) -> float:
-    plain = edges.weights is None or edges.concepts.links > 0
-    return float(plain) if edges.weights is None else float(edges.weights.max(initial=plain))
-
-
-def _with_safe_weights(edges: Edges, largest: float) -> Edges:
-    if edges.weights is None and largest <= graphs.WEIGHT_RANGE:
-        return edges
-    weights = np.ones(len(edges), np.float32) if edges.weights is None else edges.weights
-    return replace(edges, weights=graphs.safe_weights(weights, float(largest)))
-
-
-def _by_sense(edges: Edges, given_as_antonyms: bool) -> tuple[Edges, Edges]:
-    """The links that pull, and those that push. A link's own type outranks the file's role."""
-    nothing = edges.select(np.empty(0, np.int64))
-    if ANTONYM in edges.relation_names:
-        opposed = edges.of_relation(ANTONYM)
-        return nothing if given_as_antonyms else edges.select(~opposed), edges.select(opposed)
-    return (nothing, edges) if given_as_antonyms else (edges, nothing)
-
-
-def _graph(edges: Edges, place: np.ndarray, size: int) -> Graph:
-    return graphs.graph_of(place[edges.heads], place[edges.tails], edges.weights, size)
+    return Links(
+        core, words, pulls, pushes, directed, relations, coverage, contested, None, phrases
+    )

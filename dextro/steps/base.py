@@ -59,6 +59,8 @@ class Context:
     take: Callable[[np.ndarray], np.ndarray]
     """Any rows of the whole vocabulary."""
     progress: Progress
+    lengths: np.ndarray | None = None
+    """Of the core's rows, as they would be written. Set only for a step that `needs_terms`."""
 
     def moments(self) -> Moments:
         """Of all the rows."""
@@ -72,6 +74,8 @@ class Update:
     map: Map | None = None
     core: Core | np.ndarray | None = None
     normalize: bool = True
+    lengths: np.ndarray | None = None
+    """New lengths for the core's rows, from a step that `needs_terms`."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,8 @@ class Sizes:
     dims: int
     core: int
     links: int
+    terms: int = 0
+    """Of the lexicons, if a step `needs_terms`."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +100,8 @@ class Step(ABC):
     needs_moments: ClassVar[bool] = False
     needs_lexicon: ClassVar[bool] = True
     needs_relations: ClassVar[bool] = False
+    needs_terms: ClassVar[bool] = False
+    """Whether it reads terms as the means of their tokens, from `context.links.phrases`."""
     slow: ClassVar[bool] = False
     """Whether its result is worth a checkpoint of its own."""
     grid: ClassVar[dict[str, tuple[float, ...]]] = {}

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from dextro.errors import InputError
 from dextro.steps.attract_repel import AttractRepel
 from dextro.steps.base import Step
+from dextro.steps.compose import Compose
 from dextro.steps.contrast import Contrast
 from dextro.steps.counterfit import CounterFit
 from dextro.steps.edge import Edge
@@ -20,10 +21,10 @@ from dextro.steps.whiten import Whiten
 
 _PAPERS = (Retrofit, Extrofit, Shrink, CounterFit, AttractRepel, Explicit, Functional)
 STEPS: dict[str, type[Step]] = {
-    kind.name: kind for kind in (*_PAPERS, Whiten, Edge, Contrast, Learn)
+    kind.name: kind for kind in (*_PAPERS, Whiten, Edge, Contrast, Learn, Compose)
 }
 
-# Their constants were chosen on the dev splits of MEN and SimVerb.
+# Their constants were chosen on the dev splits of MEN and SimVerb, and those of `terms` on linking.
 PRESETS: dict[str, tuple[Step, ...]] = {
     "local": (Contrast(pull=0.6, push=0.2, temper=0.25, support=0.5, loose=8, centre=True),),
     "balanced": (
@@ -37,6 +38,7 @@ PRESETS: dict[str, tuple[Step, ...]] = {
         AttractRepel(length=4),
         Contrast(pull=0.5, push=0.15, temper=0.25, support=0.3, loose=8),
     ),
+    "terms": (Compose(),),
 }
 STRENGTHS = (0.0, 0.25, 0.5, 1.0)
 """Those at which the default tries the map of `balanced`."""

@@ -128,6 +128,28 @@ class Selection(Table):
         return self.table.take(wanted)
 
 
+@dataclass(frozen=True)
+class Stacked(Table):
+    """One table's rows, and then another's."""
+
+    top: Table
+    bottom: Table
+
+    def locations(self) -> list[Location]:
+        return self.top.locations() + self.bottom.locations()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.top.shape[0] + self.bottom.shape[0], self.top.shape[1]
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        seam = self.top.shape[0]
+        if stop <= seam:
+            return self.top.read(start, stop)
+        below = self.bottom.read(max(start - seam, 0), stop - seam)
+        return below if start >= seam else np.concatenate([self.top.read(start, seam), below])
+
+
 def read_exactly(location: Location, out: np.ndarray, offset: int) -> None:
     if location.read_into(out.reshape(-1).view(np.uint8).data, offset) < out.nbytes:
         raise DamagedStoreError(f"{location} became shorter while it was in use.")

@@ -22,6 +22,19 @@ class HeldOut:
 
 
 @dataclass(frozen=True)
+class HeldOutNames:
+    """The share of the names that a trial fit did not see which are linked to their own concept."""
+
+    names: int
+    among: int
+    """The concepts that each chooses among."""
+    before: float
+    after: float
+    error: float
+    """The standard error of `after - before`."""
+
+
+@dataclass(frozen=True)
 class Drift:
     """How far a sample of the words outside the lexicon moved."""
 
@@ -34,22 +47,28 @@ class Drift:
 @dataclass(frozen=True)
 class Evidence:
     held_out: HeldOut | None
-    """None if the lexicon has too few links to spare any."""
+    """None if the lexicon has too few links to spare any, or if it was taught as phrases."""
     drift: Drift | None
     """None if every word is in the lexicon."""
+    names: HeldOutNames | None = None
+    """In place of `held_out`, for a lexicon that was taught as phrases."""
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Evidence":
-        held_out, drift = record["held_out"], record["drift"]
-        return cls(held_out and HeldOut(**held_out), drift and Drift(**drift))
+        held, drift, names = (record.get(key) for key in ("held_out", "drift", "names"))
+        return cls(
+            HeldOut(**held) if held else None,
+            Drift(**drift) if drift else None,
+            HeldOutNames(**names) if names else None,
+        )
 
     def figure(self, name: str) -> float:
         """One of `FIGURES`, for the quality gate."""
         if name == "neighbors-kept":
             return self.drift.neighbors_kept if self.drift else 1.0
-        if not self.held_out:
+        if not (held := self.held_out or self.names):
             raise InputError(f"The lexicon has too few links to measure {name}. Remove that floor.")
-        return self.held_out.after - (self.held_out.before if name == "held-out-gain" else 0)
+        return held.after - (held.before if name == "held-out-gain" else 0)
 
 
 FIGURES = ("held-out", "held-out-gain", "neighbors-kept")

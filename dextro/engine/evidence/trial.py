@@ -7,10 +7,12 @@ from functools import partial
 import numpy as np
 
 from dextro.engine.evidence.held_out import MOST_ROWS, QUERIES_PER_TASK, HeldOutTest, standard_error
-from dextro.engine.evidence.record import Drift, Evidence, HeldOut
+from dextro.engine.evidence.names import MOST_NAMES, NameTest
+from dextro.engine.evidence.record import Drift, Evidence, HeldOut, HeldOutNames
 from dextro.engine.execute.base import Executor
 from dextro.engine.fit.loop import Fitter, State
 from dextro.engine.fit.rehearsal import Rehearsal
+from dextro.engine.fit.sample import Sample
 from dextro.engine.fit.view import CoreTable, View
 from dextro.errors import InputError
 from dextro.kernels.maps import apply_maps
@@ -26,7 +28,8 @@ _NEIGHBORS = 10
 
 def working_bytes(sizes: Sizes) -> int:
     """The pool before, during and after a step, and the links without the held-out words."""
-    return 3 * 4 * min(sizes.rows, MOST_ROWS) * sizes.dims + PER_LINK_ON_TRIAL * sizes.links
+    rows = min(sizes.rows, MOST_ROWS) + min(sizes.terms, MOST_NAMES)
+    return 3 * 4 * rows * sizes.dims + PER_LINK_ON_TRIAL * (sizes.links + sizes.terms)
 
 
 def prepare(fitter: Fitter, start: State) -> tuple[HeldOutTest, Rehearsal]:
@@ -58,8 +61,7 @@ class Trial:
 
     def evidence(self, result: View, executor: Executor) -> Evidence:
         rows = normalize(result.of_sample(self.test.pool))
-        outside = np.flatnonzero(~np.isin(self.test.pool.rows, result.core_rows))
-        drift = _drift(self.test.pool.values, rows, outside, executor) if len(outside) else None
+        drift = _drift(self.test.pool, rows, result.core_rows, executor)
         return Evidence(self._held_out(rows, executor), drift)
 
     def _held_out(self, rows: np.ndarray, executor: Executor) -> HeldOut | None:
@@ -76,7 +78,34 @@ class Trial:
         )
 
 
-def _drift(before: np.ndarray, after: np.ndarray, outside: np.ndarray, executor: Executor) -> Drift:
+@dataclass(frozen=True)
+class NameTrial:
+    """For steps that teach phrases: how held-out names are linked, in the input and after."""
+
+    sample: Sample
+    names: HeldOutNames | None
+
+    @classmethod
+    def run(cls, fitter: Fitter, start: State, steps: Sequence[Step]) -> "NameTrial":
+        assert fitter.links.phrases is not None
+        test = NameTest.of(fitter.links.phrases.terms)
+        if not test.measurable:
+            return cls(fitter.sample, None)
+        blind = replace(fitter, links=test.hiding(fitter.links), stand_in=fitter.sample)
+        before, after = test.hits(blind, start), test.hits(blind, blind.after(start, steps))
+        return cls(fitter.sample, test.scored(before, after))
+
+    def evidence(self, result: View, executor: Executor) -> Evidence:
+        rows = normalize(result.of_sample(self.sample))
+        return Evidence(None, _drift(self.sample, rows, result.core_rows, executor), self.names)
+
+
+def _drift(
+    sample: Sample, after: np.ndarray, core_rows: np.ndarray, executor: Executor
+) -> Drift | None:
+    before, outside = sample.values, np.flatnonzero(~np.isin(sample.rows, core_rows))
+    if not len(outside):
+        return None
     words = np.random.default_rng(0).permutation(outside)[:_DRIFT_WORDS]
     task = partial(neighbors_kept, before, after, min(_NEIGHBORS, max(len(before) - 1, 1)))
     items = [(words[start:stop],) for start, stop in ranges(len(words), QUERIES_PER_TASK)]

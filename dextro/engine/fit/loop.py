@@ -11,10 +11,11 @@ from dextro.engine import passes
 from dextro.engine.execute.base import Executor
 from dextro.engine.fit.core import TiledCore, Tiling
 from dextro.engine.fit.measure import outer_moments
-from dextro.engine.fit.sample import Sample, spread_rows
+from dextro.engine.fit.sample import Sample, lengths_of, spread_rows
 from dextro.engine.fit.view import CoreTable, View
 from dextro.errors import DextroError, InputError
 from dextro.files.location import Location
+from dextro.kernels.graphs import reciprocal
 from dextro.kernels.maps import Map, apply_maps
 from dextro.kernels.moments import Moments
 from dextro.kernels.nearest import Nearest, Queries
@@ -36,6 +37,8 @@ class State:
     """Of the rows outside the core, under the current maps, once a pass has taken them."""
     weights: SegmentTable | None = None
     """See `View.weights`."""
+    stretch: np.ndarray | None = None
+    """For each row of the core, its length over its input's, once a step has changed that."""
 
 
 def _ignore(*_: object) -> None:
@@ -50,6 +53,13 @@ class Fitter:
     scratch: Location
     stand_in: Sample | None = None
     """In a rehearsal, the sample whose moments stand for those of a pass."""
+    lengths: np.ndarray | None = None
+    """The input's lengths of the core's rows, if the links have phrases."""
+
+    @classmethod
+    def of(cls, base: Table, links: Links, executor: Executor, scratch: Location) -> "Fitter":
+        lengths = lengths_of(base, links.rows, executor) if links.phrases else None
+        return cls(base, links, executor, scratch, lengths=lengths)
 
     def start(self, tiling: Tiling, moments: Moments | None, needs_moments: bool) -> State:
         """`moments` are those of all the input's rows, if they are known."""
@@ -85,7 +95,7 @@ class Fitter:
             if step.needs_moments and state.outer is None:
                 state = self._measured(state)
                 checkpoint(state)
-            state = _updated(state, self.propose(state, step))
+            state = self._updated(state, self.propose(state, step))
             if step.slow:
                 checkpoint(state)
             yield step, state
@@ -102,6 +112,7 @@ class Fitter:
             partial(self._nearest_in_core, state),
             self.view(state).take,
             self.executor.progress,
+            self.lengths_in(state),
         )
         try:
             return step.checked_update(context)
@@ -109,6 +120,9 @@ class Fitter:
             raise DextroError(
                 f"{step} met rows that are NaN or infinite. Check the earlier steps' constants."
             ) from None
+
+    def lengths_in(self, state: State) -> np.ndarray | None:
+        return self.lengths if state.stretch is None else self.lengths * state.stretch
 
     def view(self, state: State) -> View:
         core = CoreTable(state.core.tiles)
@@ -144,13 +158,15 @@ class Fitter:
         table, executor = CoreTable(state.core.tiles), state.core.tiling.tile_executor
         return passes.nearest("Finding neighbours", table, queries, executor)
 
-
-def _updated(state: State, update: Update) -> State:
-    core = update.core
-    if update.map:
-        core = state.core.map_rows(update.map, update.map.dims) if core is None else core
-        state = replace(state, maps=(*state.maps, update.map), outer=None)
-    if core is not None:
-        assert isinstance(core, TiledCore)
-        state = replace(state, core=core.normalized() if update.normalize else core)
-    return replace(state, done=state.done + 1)
+    def _updated(self, state: State, update: Update) -> State:
+        core = update.core
+        if update.map:
+            core = state.core.map_rows(update.map, update.map.dims) if core is None else core
+            state = replace(state, maps=(*state.maps, update.map), outer=None)
+        if core is not None:
+            assert isinstance(core, TiledCore)
+            state = replace(state, core=core.normalized() if update.normalize else core)
+        if update.lengths is not None:
+            assert self.lengths is not None
+            state = replace(state, stretch=(update.lengths * reciprocal(self.lengths)).astype("f4"))
+        return replace(state, done=state.done + 1)

@@ -22,6 +22,9 @@ def result_of(fitter: Fitter, state: State, unit: bool) -> View:
         rotation = rotation_onto(anchors.values, fitter.view(state).of_sample(anchors), state.maps)
         core = state.core.map_rows(partial(_rotated, rotation.astype(np.float32)), len(rotation))
         state = replace(state, core=core, maps=then_rotated(state.maps, rotation))
+    if same_width and not unit and state.stretch is not None:
+        core = state.core.map_rows(np.multiply, state.core.shape[1], state.stretch[:, None])
+        state = replace(state, core=core)
     return replace(fitter.shared_view(state), keeps_lengths=same_width and not unit)
 
 

@@ -71,7 +71,8 @@ class Checkpoints:
             record["weights"] = _describe(state.weights)
             record["pass"] = self._folder_of(state.weights)
         outer = state.outer.to_arrays() if state.outer else {}
-        self._save("state.npz", record, maps_to_arrays(state.maps) | outer)
+        stretch = {} if state.stretch is None else {"stretch": state.stretch}
+        self._save("state.npz", record, maps_to_arrays(state.maps) | outer | stretch)
         for kind, keep in (("core", name), ("weights", record.get("pass"))):
             for old in set((self.folder / kind).children()) - {keep}:
                 (self.folder / kind / old).remove()
@@ -90,7 +91,7 @@ class Checkpoints:
         tiling.copy(saved, tiles)
         state = State(TiledCore(tiles, tiling), record["done"], maps_from_arrays(arrays))
         outer = Moments.from_arrays(arrays) if "gram" in arrays else None
-        return replace(state, outer=outer, weights=weights)
+        return replace(state, outer=outer, weights=weights, stretch=arrays.get("stretch"))
 
     def _folder_of(self, weights: SegmentTable) -> str:
         first, parent = weights.segments[0].location, self.folder / "weights"

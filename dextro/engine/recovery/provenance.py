@@ -26,6 +26,7 @@ def describe_job(job: Job, input_fingerprint: str) -> dict[str, Any]:
         recipe["unit"] = job.unit or bool(job.applies and not job.applies.keeps_lengths)
     if job.steps:
         recipe |= {"chosen": bool(job.chooses_rounds), "shares_spellings": job.shares_spellings}
+        recipe |= {"add_words": True} if job.add_words else {}
     if job.applies:
         state = xxhash.xxh3_128()
         for array in maps_to_arrays(job.applies.maps).values():

@@ -5,9 +5,10 @@ from functools import partial
 
 from dextro.engine import sizing
 from dextro.engine.evidence.choice import choose
-from dextro.engine.evidence.trial import Trial, prepare
+from dextro.engine.evidence.trial import NameTrial, Trial, prepare
 from dextro.engine.fit.core import Tiling
 from dextro.engine.fit.loop import Fitter, State
+from dextro.engine.fit.phrases import match_phrases
 from dextro.engine.fit.result import result_of
 from dextro.engine.fit.spellings import share_links
 from dextro.engine.fit.view import View
@@ -23,7 +24,7 @@ def fit(session: Session, contents: Contents, checkpoints: Checkpoints) -> Conte
     job = session.job
     links = _match(session, contents, checkpoints)
     tiling = _tiling(session, contents, checkpoints, links)
-    fitter = Fitter(contents.table, links, session.executor, checkpoints.folder)
+    fitter = Fitter.of(contents.table, links, session.executor, checkpoints.folder)
     start = partial(fitter.start, tiling, contents.moments, job.needs_moments)
 
     state = start() if job.check else None
@@ -76,7 +77,10 @@ def _match(session: Session, contents: Contents, checkpoints: Checkpoints) -> Li
     def admit(size: int) -> None:
         session.check(replace(loading, matching_bytes=size))
 
-    links = match(contents.words, job.lexicons, job.antonyms, typed, admit)
+    if job.teaches_phrases:
+        links = match_phrases(contents, job.lexicons, job.antonyms, typed, admit)
+    else:
+        links = match(contents.words, job.lexicons, job.antonyms, typed, admit)
     if job.shares_spellings:
         links = share_links(links, contents, partial(_tiling, session, contents, checkpoints))
     summary.coverage, summary.core = list(links.coverage), len(links.rows)
@@ -92,11 +96,15 @@ def _tiling(session: Session, contents: Contents, checkpoints: Checkpoints, link
     return Tiling.of(links.rows, demand.dims, plan, session.executor, checkpoints.folder)
 
 
-def _try_blind(session: Session, fitter: Fitter, start: State) -> Trial:
+def _try_blind(session: Session, fitter: Fitter, start: State) -> Trial | NameTrial:
     """A trial fit without the links of held-out words. The default also chooses its steps here."""
     session.executor.progress("Checking on held-out words", 0, 0)
-    test, rehearsal = prepare(fitter.ignoring_zero_rows(start), start)
-    steps = session.job.steps
+    fitter, steps = fitter.ignoring_zero_rows(start), session.job.steps
+    if session.job.teaches_phrases:
+        return NameTrial.run(fitter, start, steps)
+    # An added row is made of its links, so it would find them, and they it, without any fit.
+    was_there = fitter.links.rows < fitter.base.shape[0] - session.summary.added_words
+    test, rehearsal = prepare(replace(fitter, links=fitter.links.only(was_there)), start)
     if rounds := session.job.chooses_rounds:
         choice = choose(test, rehearsal)
         session.job = replace(session.job, steps=choice.steps * rounds)

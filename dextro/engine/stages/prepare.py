@@ -1,0 +1,32 @@
+"""Settle what is taught, words or phrases, and add the rows that this lacks."""
+
+from dataclasses import replace
+
+from dextro.engine.fit.new_words import with_new_words
+from dextro.engine.fit.phrases import mostly_phrases
+from dextro.engine.read.inputs import TableInput
+from dextro.engine.recovery.checkpoints import Checkpoints
+from dextro.engine.session import Session
+from dextro.steps.recipes import PRESETS
+from dextro.store.contents import Contents
+
+
+def prepare(session: Session, contents: Contents, checkpoints: Checkpoints) -> Contents:
+    job, loading = session.job, TableInput(contents).demand
+    if job.chooses_rounds and (reason := mostly_phrases(contents, job.lexicons)):
+        steps = PRESETS["terms"] * job.chooses_rounds
+        session.job = job = replace(job, steps=steps, chooses_rounds=0)
+        session.summary.reason = reason
+    if not job.add_words:
+        return contents
+
+    def admit(size: int) -> None:
+        session.check(replace(loading, matching_bytes=size))
+
+    session.executor.progress("Adding words", 0, 0)
+    place = session.executor, checkpoints.folder / "added"
+    larger = with_new_words(
+        contents, job.lexicons, job.antonyms, job.teaches_phrases, *place, admit
+    )
+    session.summary.added_words = len(larger.words) - len(contents.words)
+    return larger

@@ -1,0 +1,75 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from dextro.kernels.composing import Loss, descend
+from dextro.kernels.graphs import Graph
+from dextro.kernels.rows import lengths
+from dextro.steps.base import Context, Sizes, Step, Update
+from dextro.steps.pairing import Pairing
+from dextro.units import MIB
+
+# How often each name is drawn: a large lexicon gets more steps, and a small one fewer.
+_LEAST_EPOCHS, _MOST_EPOCHS = 2, 20
+_MOST_SHARPNESS = 50  # Beyond this, the odds of a batch may overflow float32.
+_PER_TERM = 40
+
+
+@dataclass(frozen=True)
+class Compose(Step):
+    """Teach phrases: move the rows of their tokens, until synonyms have the same mean row.
+
+    Each of `steps` draws `batch` pairs of synonyms, and trains each term to pick its partner out
+    of the batch. It also changes the rows' lengths, which are their weights in a text's mean.
+    """
+
+    name = "compose"
+    needs_terms = True
+    slow = True
+    grid = {"rate": (0.04, 0.07, 0.1, 0.15), "sharpness": (7.0, 10.0, 14.0)}
+
+    steps: int = 300
+    rate: float = 0.1
+    sharpness: float = 10.0
+    batch: int = 512
+    push: float = 0.25
+    seed: int = 0
+
+    def apply(self, context: Context) -> Update:
+        links, before = context.links, context.lengths
+        assert links.phrases is not None and before is not None
+        shares, places = links.phrases.pooling, links.token_places
+        shape = shares.shape[0], len(before)
+        pooling = Graph((shares.data, places[shares.indices], shares.indptr), shape=shape)
+
+        # Values of about 1, so that the rate means the same whatever the input's scale.
+        scale = np.sqrt(np.mean(before[places] ** 2) / context.core.shape[1]) or 1.0
+        start = (before / scale).astype(np.float32)[:, None]
+        unit = context.core.to_array()
+        table, squares = unit * start, np.zeros(len(before), np.float32)
+        pairing = Pairing(links.phrases.terms, self.seed)
+        loss = Loss(self.sharpness, self.batch, self.push)
+        steps = self.steps_for(max(pairing.synonyms, pairing.antonyms))
+        for done in range(1, steps + 1):
+            descend(table, squares, pooling, pairing.draw(self.batch), loss, self.rate)
+            context.progress("Teaching phrases", done, steps)
+
+        if links.spelling_of is not None:  # Another spelling of a token moves as the token did.
+            others, own = links.respelled, links.spelling_of[links.respelled]
+            share = start[others] / np.maximum(start[own], np.finfo(np.float32).tiny)
+            table[others] += share * (table[own] - unit[own] * start[own])
+        table[before == 0] = 0
+        return Update(core=context.core.replaced(table), lengths=scale * lengths(table)[:, 0])
+
+    def steps_for(self, terms: int) -> int:
+        epoch = terms / min(self.batch, max(terms, 1))
+        least = _LEAST_EPOCHS * epoch * self.steps / Compose.steps
+        return round(min(max(self.steps, least), _MOST_EPOCHS * epoch * self.steps / Compose.steps))
+
+    def check(self) -> None:
+        self._require(self.batch > 1, "batch must be 2 or more")
+        self._require(0 < self.sharpness <= _MOST_SHARPNESS, "sharpness must be over 0, up to 50")
+
+    def working_bytes(self, sizes: Sizes) -> int:
+        batch = 12 * self.batch**2 + 64 * self.batch * sizes.dims
+        return 8 * MIB + batch + 8 * sizes.core * sizes.dims + _PER_TERM * sizes.terms

@@ -1,0 +1,55 @@
+"""Draw batches of terms that mean the same, without ever listing a concept's pairs."""
+
+import numpy as np
+from scipy import sparse
+
+from dextro.kernels.composing import Batch
+from dextro.kernels.graphs import Graph, degrees, pairs_of
+from dextro.lexicon.terms import Terms
+
+_PAIRS_PER_ANTONYM = 4
+
+
+class Pairing:
+    """A name is drawn once for each of its concepts, and once more for all its links together.
+
+    So neither a large concept nor a hub swamps the rest. Weak links are drawn less often.
+    """
+
+    def __init__(self, terms: Terms, seed: int) -> None:
+        self._random, self._antonyms = np.random.default_rng(seed), terms.antonyms
+        self._opposed = pairs_of(terms.antonyms)[0].T
+        links, weights = pairs_of(terms.links)
+        concepts = terms.concepts
+        heaviest = weights.max(initial=1 if concepts.links else 0)
+        shares = weights / heaviest / degrees(terms.links)[links[:, 0]]
+        self._chances = np.cumsum(np.r_[np.repeat(concepts.sizes > 1, concepts.sizes), shares])
+        self._links, self._names, self._sizes = links, concepts.names, concepts.sizes
+        self._starts = np.cumsum(concepts.sizes) - concepts.sizes
+        self._concepts_of, self._graph = Graph(terms.members.T), terms.links
+        self.synonyms = int(terms.with_synonym.sum())
+        self.antonyms = int(np.count_nonzero(degrees(terms.antonyms)))
+
+    def draw(self, size: int) -> Batch:
+        pairs = self._synonyms(min(size, self.synonyms))
+        first, second = pairs
+        same = self._concepts_of[first] @ self._concepts_of[second].T
+        same = same + self._graph[first][:, second] if self._graph.nnz else same
+        rows, columns = sparse.coo_array(same).coords
+        twice = np.nonzero(first[:, None] == second) if self._graph.nnz else (rows[:0], rows[:0])
+        count = min(-(-size // _PAIRS_PER_ANTONYM), self.antonyms)
+        opposed = self._opposed[:, self._random.integers(0, self._opposed.shape[1], count)]
+        return Batch(pairs, (np.r_[rows, twice[0]], np.r_[columns, twice[1]]), opposed)
+
+    def _synonyms(self, count: int) -> np.ndarray:
+        if not count:
+            return np.empty((2, 0), np.int64)
+        points = self._random.random(count) * self._chances[-1]
+        drawn = np.searchsorted(self._chances, points, "right")
+        entries, links = drawn[drawn < len(self._names)], drawn[drawn >= len(self._names)]
+        concepts = np.searchsorted(self._starts, entries, "right") - 1
+        starts, sizes = self._starts[concepts], self._sizes[concepts]
+        others = starts + (entries - starts + self._random.integers(1, sizes)) % sizes
+        pairs = np.hstack([self._names[[entries, others]], self._links[links - len(self._names)].T])
+        # Two names of a concept may also be listed as antonyms, which then wins.
+        return pairs[:, self._antonyms[pairs[0], pairs[1]] == 0] if self.antonyms else pairs

@@ -6,9 +6,12 @@ GLOVE must be lower-cased. Needs gensim and better-profanity.
 """
 
 import argparse
+import gzip
+import random
 import re
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 
@@ -22,22 +25,67 @@ from dextro.files.catalog import BUNDLED, SAMPLE
 WORDS = 5000
 COMMON = 7000
 LEAST_LINKS = 4
+MENTIONS = 500
 OFFENSIVE_GLOSS = re.compile(
     r"offensive (term|name|slang|word)|ethnic slur|obscene (term|word)|vulgar slang|\(vulgar"
     r"|derogatory (term|name|reference)|disparaging (term|name)|slang for sexual"
 )
+SEXUAL_GLOSS = re.compile(r"sex|prostitut")  # Plain words make many a euphemism.
 LEXICONS = {"sample-wordnet": "rich", "sample-synonyms": "synonyms", "sample-antonyms": "antonyms"}
+
+
+def synsets(wordnet: Path) -> Iterator[tuple[str, list[str], str]]:
+    """Each one's id, its lower-cased names and its gloss."""
+    for path in sorted(wordnet.glob("data.*")):
+        for line in path.read_text("utf-8").splitlines():
+            if not line.startswith(" "):
+                fields = line.split()
+                names = [word.lower() for word in fields[4 : 4 + 2 * int(fields[3], 16) : 2]]
+                yield f"{fields[0]}-{fields[2]}", names, line.partition("|")[2]
 
 
 def offensive_words(wordnet: Path) -> set[str]:
     """A public block list, and every word that WordNet marks as a slur or an obscenity."""
     words = set((files("better_profanity") / "profanity_wordlist.txt").read_text("utf-8").split())
-    for path in wordnet.glob("data.*"):
-        for line in path.read_text("utf-8").splitlines():
-            if not line.startswith(" ") and OFFENSIVE_GLOSS.search(line.partition("|")[2]):
-                fields = line.split()
-                words.update(word.lower() for word in fields[4 : 4 + 2 * int(fields[3], 16) : 2])
+    for _, names, gloss in synsets(wordnet):
+        if OFFENSIVE_GLOSS.search(gloss):
+            words.update(names)
     return words
+
+
+def known_concepts(wordnet: Path, words: set[str], blocked: set[str]) -> dict[str, list[str]]:
+    """The synsets with two or more names, counting only names that are made of these words."""
+    concepts = {}
+    for id, names, gloss in synsets(wordnet):
+        known = [name for name in dict.fromkeys(names) if set(name.split("_")) <= words]
+        clean = blocked.isdisjoint(names) and not SEXUAL_GLOSS.search(gloss)
+        if clean and len(known) > 1:
+            concepts[id] = [name.replace("_", " ") for name in known]
+    return concepts
+
+
+def write_terms(concepts: dict[str, list[str]]) -> None:
+    """Phrases drawn at random become mentions, and leave the concepts. Each keeps two names."""
+    owners = defaultdict(list)
+    for id, names in concepts.items():
+        for name in names:
+            owners[name].append(id)
+    phrases, mentions = sorted(name for name in owners if " " in name), []
+    random.Random(0).shuffle(phrases)
+    for phrase in phrases:
+        spare = all(len(concepts[id]) > 2 for id in owners[phrase])
+        if spare and len(mentions) < MENTIONS:
+            mentions.append((phrase, "|".join(owners[phrase])))
+            for id in owners[phrase]:
+                concepts[id].remove(phrase)
+    terms = [(id, name) for id, names in concepts.items() for name in names]
+    write_table("sample-terms", [("concept", "term"), *terms])
+    write_table("sample-mentions", [("text", "concept"), *mentions])
+
+
+def write_table(name: str, rows: list[tuple[str, str]]) -> None:
+    text = "".join(f"{left}\t{right}\n" for left, right in rows)
+    (SAMPLE / BUNDLED[name]).write_bytes(gzip.compress(text.encode(), mtime=0))
 
 
 def by_frequency(wordnet: Path) -> list[str]:
@@ -80,6 +128,7 @@ def main() -> None:
         lexicon.without(set(lexicon.words) - set(words)).write(
             SAMPLE / BUNDLED[name], overwrite=True
         )
+    write_terms(known_concepts(args.wordnet, set(words), blocked))
 
 
 if __name__ == "__main__":

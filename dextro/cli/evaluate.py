@@ -35,6 +35,7 @@ def command(
 ) -> None:
     """Score embeddings on word pairs, sentence pairs, linking and search, side by side."""
     from dextro.evaluation.inputs import open_within
+    from dextro.evaluation.linking import check_mentions
     from dextro.evaluation.similarity import read_sets
     from dextro.lexicon.given import as_lexicons
 
@@ -42,6 +43,7 @@ def command(
     sets, linked, searches = read_sets(pairs or None, mentions, search, terminal.progress, budget)
     files = shared.lexicon_files(lexicons, groups, False, layout)
     read = as_lexicons(files, terminal.progress, budget)
+    check_mentions(linked, read, budget)
     opened = open_within(vectors, budget, terminal.progress, **options)
     result = dextro.evaluate(
         opened,

@@ -4,6 +4,7 @@ from typer import Argument, Option
 
 import dextro
 from dextro.cli import options as shared
+from dextro.cli.mentions import Mentions
 from dextro.cli.terminal import Terminal
 
 
@@ -23,7 +24,10 @@ def command(
         ),
     ] = None,
     pairs: shared.Pairs = None,
+    mentions: Mentions = None,
     lexicons: shared.Lexicons = None,
+    groups: shared.Groups = None,
+    layout: shared.Layout = None,
     overwrite: bool = False,
     **options: Any,
 ) -> None:
@@ -35,7 +39,8 @@ def command(
         output,
         words=words or (),
         pairs=pairs,
-        lexicon=lexicons,
+        mentions=mentions,
+        lexicon=shared.lexicon_files(lexicons, groups, False, layout),
         overwrite=overwrite,
         memory=shared.take_budget(options),
         progress=terminal.progress,

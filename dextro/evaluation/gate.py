@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from dextro.budget import Budget
 from dextro.engine.evidence.record import FIGURES, Evidence
 from dextro.errors import GateError, InputError
-from dextro.evaluation.linking import require_lexicon
+from dextro.evaluation.linking import check_mentions
 from dextro.evaluation.mentions import MentionSet, as_mention_sets
 from dextro.evaluation.pairs import PairSet, as_pair_sets, named_apart
 from dextro.evaluation.similarity import MEANS, evaluate
@@ -37,8 +38,7 @@ class Gate:
         """A floor on a named set brings that set in by itself."""
         sets = as_pair_sets(pairs or [], progress)
         linked = named_apart(as_mention_sets(mentions, progress), (one.name for one in sets))
-        if linked:
-            require_lexicon(lexicons)
+        check_mentions(linked, lexicons, Budget())
         resolved = {}
         for name, floor in (floors or {}).items():
             if not isinstance(floor, int | float) or not -1 <= floor <= 1:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -14,17 +13,14 @@ from dextro.evaluation.mentions import MentionSet
 from dextro.evaluation.scores import Measured, Score, resampled_means
 from dextro.kernels.rows import nonzero_rows, ranges
 from dextro.lexicon.edges import bytes_of
+from dextro.lexicon.lexicon import Lexicon
 from dextro.progress import Progress, silent
-from dextro.text.catalogue import Catalogue
-from dextro.text.pooling import working_bytes
-from dextro.units import MIB
-
-if TYPE_CHECKING:
-    from dextro.lexicon.lexicon import Lexicon
+from dextro.text import pooling
+from dextro.text.catalogue import Catalogue, held_bytes, named_concepts, working_bytes
 
 Embed = Callable[[pl.Series], np.ndarray]
-_BATCH_VALUES = 1 << 22  # Of the mentions' rows that are held at once.
-_SEARCHING = 64 * MIB
+_BATCH_VALUES = 1 << 22  # Of the texts' rows that are held at once.
+_PER_LISTED_NAME = 80  # While the lexicons' concepts are merged.
 
 
 @dataclass(frozen=True)
@@ -37,29 +33,40 @@ class Ranked:
     """Whether it has a known token."""
     listed: np.ndarray
     """Whether the lexicon has any of its concepts."""
+    matches: np.ndarray
+    """If they were asked for, its best match among the catalogue's names; or else -1."""
 
 
-def require_lexicon(lexicons: Sequence["Lexicon"]) -> None:
+def check_mentions(sets: Sequence[MentionSet], lexicons: Sequence[Lexicon], budget: Budget) -> None:
+    """Refuse, before any slow work, mentions that no vectors could link."""
+    if not sets:
+        return
     if not lexicons:
         raise InputError("Mentions are linked to the concepts of a lexicon. Give it with -l.")
+    names = sum(len(one.edges.concepts.names) + len(one.edges.words) for one in lexicons)
+    budget.require("these concepts", _PER_LISTED_NAME * names)
+    ids, _, _ = named_concepts(lexicons)
+    for one in sets:
+        right_concepts(one, ids)
 
 
-def catalogue_within(lexicons: Sequence["Lexicon"], embed: Embed, budget: Budget) -> Catalogue:
+def catalogue_within(lexicons: Sequence[Lexicon], embed: Embed, budget: Budget) -> Catalogue:
     """The catalogue, if there is room for it and for a search of it."""
-    edges = [one.edges for one in lexicons]
-    names = sum(max(len(one.concepts.names), len(one.words)) for one in edges)
-    size, dims = sum(bytes_of(one.words) for one in edges), embed(pl.Series([""])).shape[1]
-    embedding = working_bytes(names, size, (size, dims))
-    searching = 4 * dims * names + working_bytes(_BATCH_VALUES // dims, MIB, (MIB, dims))
-    working = 100 * names + 2 * size + max(embedding, searching) + _SEARCHING
-    budget.require(f"linking to {names:,} names", working)
-    return Catalogue.of(lexicons, embed)
+    ids, names, owners = named_concepts(lexicons)
+    size, dims = bytes_of(names), embed(names[:1]).shape[1]
+    batch = _batch(dims)
+    held = held_bytes(len(names), dims, size + bytes_of(ids))
+    embedding = pooling.working_bytes(batch, min(size, pooling.BATCH_BYTES), (size, dims))
+    working = held + embedding + working_bytes(batch, dims)
+    budget.require(f"linking to {len(names):,} names", working)
+    rows = np.empty((len(names), dims), np.float32)
+    for start, stop in ranges(len(names), batch):
+        rows[start:stop] = embed(names[start:stop])
+    return Catalogue.of_rows(ids, names, owners, rows)
 
 
-def concept_ids(catalogue: Catalogue) -> pl.Series:
-    """A concept with no id goes by its preferred name."""
-    firsts = np.flatnonzero(np.diff(catalogue.owners, prepend=-1))
-    return catalogue.ids.fill_null(catalogue.names.gather(firsts))
+def _batch(dims: int) -> int:
+    return max(1, _BATCH_VALUES // dims)
 
 
 def right_concepts(mentions: MentionSet, ids: pl.Series) -> csr_array:
@@ -76,21 +83,26 @@ def right_concepts(mentions: MentionSet, ids: pl.Series) -> csr_array:
     return csr_array((np.ones(len(found), np.float32), places), shape=(len(mentions), len(ids)))
 
 
-def rank_mentions(mentions: MentionSet, catalogue: Catalogue, embed: Embed) -> Ranked:
-    right = right_concepts(mentions, concept_ids(catalogue))
+def rank_mentions(
+    mentions: MentionSet, catalogue: Catalogue, embed: Embed, with_matches: bool = False
+) -> Ranked:
+    right = right_concepts(mentions, catalogue.ids)
     ranks, known = np.empty(len(mentions), np.int64), np.empty(len(mentions), bool)
-    for start, stop in ranges(len(mentions), _BATCH_VALUES // catalogue.rows.shape[1]):
+    matches = np.full(len(mentions), -1)
+    for start, stop in ranges(len(mentions), _batch(catalogue.rows.shape[1])):
         texts = mentions.texts[start:stop]
         rows = embed(texts)
         known[start:stop] = nonzero_rows(rows)
         ranks[start:stop] = catalogue.ranks(texts, rows, right[start:stop])
-    return Ranked(ranks, known, np.diff(right.indptr) > 0)
+        if with_matches:
+            matches[start:stop] = catalogue.search(texts, rows).names[:, 0]
+    return Ranked(ranks, known, np.diff(right.indptr) > 0, matches)
 
 
 def score_mentions(
     sets: Sequence[MentionSet],
     embedders: Sequence[Embed],
-    lexicons: Sequence["Lexicon"],
+    lexicons: Sequence[Lexicon],
     bootstrap: int,
     seed: int,
     budget: Budget,

@@ -13,7 +13,6 @@ import polars as pl
 from dextro.budget import Budget, Memory
 from dextro.errors import InputError
 from dextro.evaluation.inputs import text_size
-from dextro.evaluation.pair_files import tabbed_rows
 from dextro.evaluation.pairs import is_rows, named_apart, stem_of
 from dextro.files import catalog
 from dextro.files.location import Location
@@ -129,7 +128,7 @@ def _header_line(sample: list[str]) -> list[str]:
 def _read_mentions(source: Source) -> Iterator[tuple[str, str]]:
     sample = [line.replace("|", "") for line in sample_lines(source)]  # Bars join ids, not cells.
     delimiter = find_delimiter(_header_line(sample) or sample) or ","
-    rows = tabbed_rows(source) if delimiter == "\t" else read_rows(source, delimiter)
+    rows = read_rows(source, delimiter)
     rows = (row for row in rows if len(row[1]) > 1 or not is_comment(row[1], delimiter))
     top = list(islice(rows, 10))
     start, header = _find_header([cells for _, cells in top], source)

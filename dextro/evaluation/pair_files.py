@@ -113,7 +113,7 @@ def _rows(source: Source) -> tuple[Callable[[], Iterator[Row]], str | None]:
     delimiter = "\t" if tabbed_texts else delimiter
 
     def rows() -> Iterator[Row]:
-        found = tabbed_rows(source) if tabbed_texts else read_rows(source, delimiter)
+        found = _tabbed_rows(source) if tabbed_texts else read_rows(source, delimiter)
         return (row for row in found if not _is_comment(row[1]))
 
     if delimiter == "\t" and all(len(cells) < 3 or _is_header(cells) for _, cells in rows()):
@@ -121,7 +121,7 @@ def _rows(source: Source) -> tuple[Callable[[], Iterator[Row]], str | None]:
     return rows, delimiter
 
 
-def tabbed_rows(source: Source) -> Iterator[Row]:
+def _tabbed_rows(source: Source) -> Iterator[Row]:
     """A row a line. STS-B leaves quotes unescaped and unclosed, which would derail a CSV reader."""
 
     def unquoted(cell: str) -> str:

@@ -11,6 +11,7 @@ from dextro.kernels.ranks import resamples
 from dextro.kernels.rows import ranges
 
 MEANS = {"gen": ("men", "ws353"), "spec": ("simlex", "simverb")}
+BOOTSTRAP = 1000
 _RESAMPLE_CELLS = 1 << 20
 Interval = tuple[float, float]
 

@@ -7,11 +7,12 @@ from dextro.errors import InputError
 from dextro.evaluation.beir import SearchSet, as_search_sets
 from dextro.evaluation.correlation import score_pairs
 from dextro.evaluation.inputs import open_within
-from dextro.evaluation.linking import require_lexicon, score_mentions
+from dextro.evaluation.linking import check_mentions, score_mentions
 from dextro.evaluation.mentions import MentionSet, as_mention_sets
 from dextro.evaluation.pairs import PairSet, as_pair_sets, distinct_name
-from dextro.evaluation.scores import MEANS, Evaluation
+from dextro.evaluation.scores import BOOTSTRAP, MEANS, Evaluation
 from dextro.evaluation.search import score_search
+from dextro.lexicon.given import as_lexicons
 from dextro.progress import Progress, silent
 
 __all__ = ["MEANS", "Evaluation", "evaluate", "read_sets"]
@@ -23,7 +24,7 @@ def evaluate(
     *,
     mentions: Any = None,
     search: Any = None,
-    bootstrap: int = 1000,
+    bootstrap: int = BOOTSTRAP,
     lexicon: Any = None,
     split: bool = False,
     seed: int = 0,
@@ -46,15 +47,10 @@ def evaluate(
         raise InputError(f"--bootstrap must be 0 or more, not {bootstrap}.")
     budget = Budget.of(memory)
     sets, mention_sets, searches = read_sets(pairs, mentions, search, progress, budget)
-    lexicons = []
-    if lexicon:
-        from dextro.lexicon.given import as_lexicons
-
-        lexicons = as_lexicons(lexicon, progress, budget)
-    if mention_sets:
-        require_lexicon(lexicons)
+    lexicons = as_lexicons(lexicon, progress, budget)
+    check_mentions(mention_sets, lexicons, budget)
     of_words = not all(one.of_texts for one in sets)
-    split = split or (bool(lexicon) and (of_words or not mention_sets))
+    split = split or (bool(lexicons) and (of_words or not mention_sets))
     named = open_within(vectors, budget, progress)
     if not named or not (sets or mention_sets or searches):
         raise InputError(

@@ -117,6 +117,8 @@ BUNDLED = {
     "sample-wordnet": "wordnet.txt.gz",
     "sample-synonyms": "synonyms.txt.gz",
     "sample-antonyms": "antonyms.txt.gz",
+    "sample-terms": "terms.tsv.gz",
+    "sample-mentions": "mentions.tsv.gz",
     "ws353": "ws353.tsv",
 }
 

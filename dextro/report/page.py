@@ -11,6 +11,8 @@ from typing import Any
 from dextro.budget import Budget, BudgetError, Memory
 from dextro.errors import InputError, quoted, require
 from dextro.evaluation.inputs import open_within
+from dextro.evaluation.linking import check_mentions
+from dextro.evaluation.mentions import as_mention_sets
 from dextro.evaluation.pairs import as_pair_sets
 from dextro.evaluation.similarity import MEANS
 from dextro.files.paths import PathLike, locate, refuse_to_replace
@@ -20,6 +22,7 @@ from dextro.lexicon.links import match
 from dextro.progress import Progress, silent
 from dextro.report.control import is_control
 from dextro.report.figures import Plot, panels
+from dextro.report.mentions import compare_linking
 from dextro.report.movement import Movement, measure_movement, movement_bytes
 from dextro.report.plots import draw_neighbors, plot_tradeoff
 from dextro.report.scores import score_with_control
@@ -39,6 +42,7 @@ def write_report(
     *,
     words: Sequence[str] = (),
     pairs: Any = None,
+    mentions: Any = None,
     lexicon: Any = None,
     overwrite: bool = False,
     memory: Memory = None,
@@ -46,6 +50,7 @@ def write_report(
 ) -> None:
     """Compare embeddings with the first of them. With no `pairs`, WordSim-353 is scored.
 
+    `mentions` are linked to the concepts of `lexicon`, and those gained and lost are listed.
     With no `words`, a few are picked from `lexicon`, or else from a fitted store's own.
     """
     jinja2, target = require("jinja2", "plot"), locate(output)
@@ -56,17 +61,22 @@ def write_report(
     )
     budget.expect(_PLOTTING + _PER_IMAGE * len(asked) * len(vectors))
     sets = as_pair_sets(pairs or "ws353", progress, budget)
+    mention_sets = as_mention_sets(mentions, progress, budget)
     lexicons = as_lexicons(lexicon, progress, budget)
+    check_mentions(mention_sets, lexicons, budget)
     embeddings = open_within(vectors, budget, progress)
     given = vectors.values() if isinstance(vectors, dict) else vectors
     files = [locate(one) for one in given if isinstance(one, str | Path)]
     stores = [place for one in embeddings.values() for place in one.contents.table.locations()]
     origins = [one.origin for one in sets] + [one.origin for one in lexicons]
+    origins += [one.origin for one in mention_sets]
     refuse_to_replace(target, overwrite, [*files, *stores, *origins])
     (_, first), *others = embeddings.items()
     if not others:
         raise InputError("A report compares two or more embeddings: give the input and a result.")
 
+    embedders = {name: one.embed for name, one in embeddings.items()}
+    linking = compare_linking(mention_sets, embedders, lexicons, progress, budget)
     # The plots come last, but what the earlier work frees is not all given back by then.
     budget.hold(_PLOTTING + _PER_IMAGE * len(asked) * len(embeddings))
     comparing = max(movement_bytes(first, one) for _, one in others)
@@ -78,8 +88,10 @@ def write_report(
             raise
         scores, unscored = None, str(error)  # The default set is English, and these may not be.
     has_means = scores is not None and set(MEANS) <= set(scores.evaluation.sets)
-    links = match(first.vocabulary, lexicons, admit=partial(budget.require, "these lexicons"))
-    linked, coverage = links.words if lexicons else None, links.coverage
+    # Beside mentions, the lexicon is what they are linked to, and need not have any links.
+    taught = [] if mention_sets else lexicons
+    links = match(first.vocabulary, taught, admit=partial(budget.require, "these lexicons"))
+    linked, coverage = links.words if taught else None, links.coverage
     del links  # Its graphs are large, and the report does not use them.
     movements = {name: measure_movement(first, one, linked) for name, one in others}
     examples = [] if asked else _examples(embeddings, movements)
@@ -90,6 +102,7 @@ def write_report(
     text = environment.from_string(template).render(
         embeddings=embeddings,
         records=records,
+        linking=linking,
         scores=scores,
         unscored=unscored,
         tradeoff=_image(plot_tradeoff(scores.evaluation)) if scores and has_means else None,

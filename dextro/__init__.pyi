@@ -35,6 +35,8 @@ from .steps.learn import Learn as Learn
 from .steps.retro import Retrofit as Retrofit
 from .steps.shrink import Shrink as Shrink
 from .steps.whiten import Whiten as Whiten
+from .text_jobs import embed as embed
+from .text_jobs import link as link
 from .transformer import ExtrofitTransformer as ExtrofitTransformer
 from .vectors import Vectors as Vectors
 from .version import __version__ as __version__

@@ -22,7 +22,7 @@ LAYERS = [
     "opening",
     "linker",
     "evaluation",
-    "api report",
+    "api report text_jobs",
     "cli",
     "__main__",
 ]
@@ -74,7 +74,7 @@ ENGINE_LAYERS = [
     "job summary",
     "sizing recovery",
     "session",
-    "stages",
+    "stages texts",
     "pipeline",
 ]
 

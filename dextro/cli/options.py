@@ -23,6 +23,9 @@ OUTPUT_HELP = "The suffix picks the format: .zarr, .txt, .vec, .bin, .parquet, .
 VectorsArgument = Annotated[str, Argument(help=VECTORS_HELP)]
 ManyVectors = Annotated[list[str], Argument(help=VECTORS_HELP)]
 Output = Annotated[str, Option("--output", "-o", metavar="PATH", help=OUTPUT_HELP)]
+TextsArgument = Annotated[
+    str, Argument(help="A file of lines, or a CSV, TSV, Parquet or JSON Lines table.")
+]
 
 
 def _paths(*flags: str, help: str) -> Any:
@@ -66,6 +69,10 @@ _SHARED: dict[str, tuple[Any, Any]] = {
         Option(metavar="NAME", help="The output's format, whatever its suffix, such as projector."),
     ),
     "unit": (bool, Option("--unit", help="Give every row length 1, not its input's length.")),
+    "column": (
+        str | None,
+        Option(metavar="NAME", help="The table's column of texts. [default: text, or the like]"),
+    ),
     "decimals": (int | None, Option(metavar="N", help="Decimals in text output. [default: exact]")),
     "replace_spaces": (str | None, Option(metavar="TEXT", help="Write this for blanks in words.")),
     "memory": (str | None, Option(metavar="SIZE", help="For the whole process. [default: 1GiB]")),
@@ -85,6 +92,7 @@ _SHARED: dict[str, tuple[Any, Any]] = {
 READING = ("member", "limit", "ignore_header")
 RUNNING = ("memory", "workers", "scheduler")
 JOB = (*READING, "format", "decimals", "replace_spaces", *RUNNING, "overwrite", "force")
+TEXT_JOB = ("column", *READING, *RUNNING, "overwrite", "force")
 Command = Callable[..., None]
 
 

@@ -15,24 +15,45 @@ from dextro.engine.plan.memory import Demand, Plan, make_plan
 from dextro.engine.recovery.cleanup import cleaning_up, naming_a_full_disk
 from dextro.engine.recovery.lock import Confirm, lock
 from dextro.engine.summary import Summary
+from dextro.engine.write.output import Destination
 from dextro.files.location import Location
 from dextro.lexicon.links import Links
 
 
 @dataclass
-class Session:
-    job: Job
+class Workspace:
+    """What every kind of job holds."""
+
     memory: int
     executor: Executor
     scratch: Location
     confirm_lock: Confirm
+    seconds: dict[str, float]
+    """By stage. The total is added when the workspace closes."""
+
+    def keep_to(self, demand: Demand) -> Plan:
+        """Refuse a job that cannot fit in memory, and keep the executor to what does."""
+        plan = make_plan(demand, self.memory, self.executor.capacity)
+        self.executor = self.executor.with_workers(plan.workers)
+        return plan
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.seconds[stage] = round(time.perf_counter() - started, 3)
+
+
+@dataclass
+class Session(Workspace):
+    """The workspace of a job that makes vectors."""
+
+    job: Job
     summary: Summary
 
     def plan(self, loading: Demand, links: Links | None = None) -> tuple[Demand, Plan]:
-        """Refuse a job that cannot fit in memory, and keep the executor to what does."""
         demand = sizing.demand_of(self.job, loading, links)
-        plan = make_plan(demand, self.memory, self.executor.capacity)
-        self.executor = self.executor.with_workers(plan.workers)
+        plan = self.keep_to(demand)
         self.summary.workers = self.executor.workers
         return demand, plan
 
@@ -40,24 +61,27 @@ class Session:
         """Refuse as `plan` does, but leave the executor as it is."""
         make_plan(sizing.demand_of(self.job, loading, None), self.memory, self.executor.capacity)
 
-    @contextmanager
-    def timing(self, stage: str) -> Iterator[None]:
-        started = time.perf_counter()
-        yield
-        self.summary.seconds[stage] = round(time.perf_counter() - started, 3)
-
 
 @contextmanager
-def open_session(job: Job, settings: RunSettings) -> Iterator[Session]:
-    started, memory, target = time.perf_counter(), settings.memory_bytes, job.output.target
+def open_workspace(output: Destination, settings: RunSettings) -> Iterator[Workspace]:
+    started, memory, target = time.perf_counter(), settings.memory_bytes, output.target
     scratch = target.sibling(f".{target.name}.dextro-scratch")
     with (
         connect(settings) as executor,
         naming_a_full_disk(target),
         lock(target) as confirm,
-        cleaning_up(job.output, scratch, confirm),
+        cleaning_up(output, scratch, confirm),
         one_blas_thread(),
     ):
-        session = Session(job, memory, executor, scratch, confirm, Summary(str(target)))
+        space = Workspace(memory, executor, scratch, confirm, {})
+        yield space
+    space.seconds["total"] = round(time.perf_counter() - started, 3)
+
+
+@contextmanager
+def open_session(job: Job, settings: RunSettings) -> Iterator[Session]:
+    with open_workspace(job.output, settings) as space:
+        summary = Summary(str(job.output.target), seconds=space.seconds)
+        session = Session(**vars(space), job=job, summary=summary)
         yield session
-    session.summary.seconds["total"] = round(time.perf_counter() - started, 3)
+    session.summary.seconds["total"] = space.seconds["total"]  # A stage may replace the summary.

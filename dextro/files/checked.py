@@ -24,6 +24,10 @@ def write_checked(location: Location, array: np.ndarray) -> int:
     return crc
 
 
+def write_checked_bytes(location: Location, data: bytes | memoryview) -> None:
+    write_checked(location, np.frombuffer(data, np.uint8))
+
+
 def read_checked(location: Location, size: int, expected: int | None = None) -> np.ndarray:
     """The `size` bytes before the checksum, as a writable array."""
     # The spare byte is filled only if the file is too long.
@@ -42,9 +46,13 @@ def read_checked(location: Location, size: int, expected: int | None = None) -> 
     return buffer[:size]
 
 
+def read_all_checked(location: Location) -> memoryview:
+    return read_checked(location, max(location.size() - TRAILER_BYTES, 0)).data
+
+
 def is_intact(location: Location) -> bool:
     try:
-        read_checked(location, max(location.size() - TRAILER_BYTES, 0))
+        read_all_checked(location)
     except (DamagedStoreError, FileNotFoundError):
         return False
     return True

@@ -4,6 +4,8 @@ import re
 
 import polars as pl
 
+from dextro.files.text import NUMBER
+
 _FORMULA = r"^'*[=+\-@]"
 
 
@@ -23,3 +25,12 @@ def guarded(words: pl.Series) -> pl.Series:
 
 def unguarded(cells: pl.Series) -> pl.Series:
     return cells.str.replace(f"^'({_FORMULA[1:]})", "${1}")
+
+
+def inert(cells: pl.Series) -> pl.Series:
+    """Guards only what a spreadsheet would run. Signed numbers and guarded cells stay the same."""
+    runs = cells.str.contains(r"^[=+\-@]")
+    if not runs.any():
+        return cells
+    number = cells.str.replace(",", ".", literal=True).str.contains(f"^(?:{NUMBER.pattern}|-)$")
+    return guarded(cells).zip_with(runs & ~number, cells)

@@ -5,8 +5,9 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from typing import Any
 
 from dextro.errors import InputError
 from dextro.files.signatures import describe_foreign
@@ -22,8 +23,8 @@ Row = tuple[int, list[str]]
 """A line number, and the cells on that line."""
 
 
-def text_blocks(source: Source) -> Iterator[tuple[int, str]]:
-    """Blocks of whole lines, all ending in LF, each with the number of its first line."""
+def text_blocks(source: Source, keep_ends: bool = False) -> Iterator[tuple[int, str]]:
+    """Blocks of whole lines, each with its first line's number. Lines end in LF, or as written."""
     line = 1
     with source.open() as stream:
         try:
@@ -33,6 +34,8 @@ def text_blocks(source: Source) -> Iterator[tuple[int, str]]:
                         raise InputError(f"{source} {what}")
                     data = data.removeprefix(codecs.BOM_UTF8)
                 text = _decode(data, source, line)
+                if "\r" in text and not keep_ends:
+                    text = text.replace("\r\n", "\n").replace("\r", "\n")
                 yield line, text
                 line += text.count("\n")
         except LongLineError:
@@ -62,7 +65,7 @@ def _decode(data: bytes, source: Source, line: int) -> str:
             f"{source}, line {line} is not UTF-8 text (byte 0x{data[bad]:02x}). "
             "Save the file as UTF-8 (in a spreadsheet: CSV UTF-8)."
         )
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return text
 
 
 def sample_lines(source: Source, count: int = 200) -> list[str]:
@@ -91,15 +94,20 @@ def read_rows(source: Source, delimiter: str | None) -> Iterator[Row]:
         split = (re.findall(r"[^ \t\n]+", line) for line in lines)
         yield from ((number, cells) for number, cells in enumerate(split, 1) if cells)
         return
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    number = 1
+    for number, row in split_cells(lines, source, delimiter=delimiter, skipinitialspace=True):
+        cells = [cell.strip() for cell in row]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells and not (number == 1 and cells[0].startswith("sep=")):
+            yield number, cells
+
+
+def split_cells(lines: Iterable[str], source: Source, **dialect: Any) -> Iterator[Row]:
+    """Every row, with its cells as they are written."""
+    reader, number = csv.reader(lines, strict=True, **dialect), 1
     try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells and not (number == 1 and cells[0].startswith("sep=")):
-                yield number, cells
+        for cells in reader:
+            yield number, cells
             number = reader.line_num + 1
     except csv.Error as error:
         raise InputError(

@@ -92,16 +92,20 @@ class NpyReader(Reader):
         return values
 
 
+def npy_header(count: int, dims: int) -> bytes:
+    buffer = io.BytesIO()
+    fields = {"descr": "<f4", "fortran_order": False, "shape": (count, dims)}
+    npy.write_array_header_1_0(buffer, fields)
+    return buffer.getvalue()
+
+
 @dataclass(frozen=True)
 class NpyEncoder(Encoder):
     def check(self, words: pl.Series) -> None:
         refuse_words(words, r"^$|[\r\n]|^[ \t]|[ \t]$", "A word list")
 
     def header(self, words: pl.Series, dims: int) -> bytes:
-        buffer = io.BytesIO()
-        fields = {"descr": "<f4", "fortran_order": False, "shape": (len(words), dims)}
-        npy.write_array_header_1_0(buffer, fields)
-        return buffer.getvalue()
+        return npy_header(len(words), dims)
 
     def encode(self, words: pl.Series, rows: np.ndarray) -> memoryview:
         return np.ascontiguousarray(rows, "<f4").reshape(-1).view("u1").data

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def _open(source: Source) -> Iterator[pq.ParquetFile]:
+def open_parquet(source: Source) -> Iterator[pq.ParquetFile]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -48,7 +48,7 @@ def _open(source: Source) -> Iterator[pq.ParquetFile]:
             raise InputError(f"{source} is a cut or corrupt Parquet file: {error}") from None
 
 
-def _is_text(kind: pa.DataType) -> bool:
+def is_text(kind: pa.DataType) -> bool:
     import pyarrow as pa
 
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
@@ -84,8 +84,8 @@ class ParquetReader(Reader):
             return None
         probe.require_unpacked()
         source, limit = probe.source, probe.limit
-        with _open(source) as file:
-            word = _column(source, file.schema_arrow, "word", _is_text)
+        with open_parquet(source) as file:
+            word = _column(source, file.schema_arrow, "word", is_text)
             vector = _column(source, file.schema_arrow, "vector", _is_vector)
             first = next(file.iter_batches(1, columns=[vector]), None)
             count = file.metadata.num_rows
@@ -97,7 +97,7 @@ class ParquetReader(Reader):
 
     def pieces(self) -> Iterator[Piece]:
         done = 0
-        with _open(self.source) as file:
+        with open_parquet(self.source) as file:
             height = chunk_height(self.dims)
             for batch in file.iter_batches(height, columns=self.columns, use_threads=False):
                 yield partial(self._block, batch.slice(0, self.estimate - done), done)

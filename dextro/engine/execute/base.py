@@ -128,6 +128,10 @@ class Executor(ABC):
     def pack(self, values: Sequence[T], folder: Location) -> list[Callable[[], T]]:
         """For each large argument, a small function that gives it to a task."""
 
+    @abstractmethod
+    def broadcast(self, value: T, folder: Location) -> Callable[[], T]:
+        """Likewise for one large argument of all tasks, which each process then holds once."""
+
 
 def _sum(*parts: Any) -> Any:
     return reduce(operator.add, parts)

@@ -10,7 +10,7 @@ from dextro.build import build_id
 from dextro.engine.execute.admission import Admission, storage_problem, unshared_storage
 from dextro.engine.execute.base import Executor, Keep
 from dextro.engine.execute.graph import Key, TaskGraph, stop
-from dextro.engine.execute.packing import copy_table, pack
+from dextro.engine.execute.packing import copy_table, pack, pack_once
 from dextro.engine.execute.threads import Threads, available_cores
 from dextro.engine.plan.memory import Capacity
 from dextro.errors import DextroError
@@ -68,6 +68,9 @@ class Cluster(Executor):
 
     def pack(self, values: Sequence[T], folder: Location) -> list[Callable[[], T]]:
         return [pack(value, folder / str(index)) for index, value in enumerate(values)]
+
+    def broadcast(self, value: T, folder: Location) -> Callable[[], T]:
+        return pack_once(value, folder)
 
     def execute(self, label: str, graph: TaskGraph, keys: list[Key]) -> list[Any]:
         from distributed import KilledWorker, as_completed

@@ -1,6 +1,8 @@
 """Put what only the driver holds into storage, where a cluster's workers can read it."""
 
+import threading
 from collections.abc import Callable
+from dataclasses import fields, is_dataclass
 from functools import partial
 from typing import Any
 
@@ -28,6 +30,37 @@ def pack(value: Any, place: Location) -> Callable[[], Any]:
         place.write([vocabulary.to_parquet(value)])
         return partial(_load_words, place)
     return lambda: value
+
+
+def pack_once(value: Any, place: Location) -> Callable[[], Any]:
+    """As `pack`, for a dataclass that all tasks use: each worker loads it once, and keeps it."""
+    return _Once(_pack_fields(value, place))
+
+
+def _pack_fields(value: Any, place: Location) -> Callable[[], Any]:
+    if not is_dataclass(value):
+        return pack(value, place)
+    names = [field.name for field in fields(value) if field.init]
+    parts = {name: _pack_fields(getattr(value, name), place / name) for name in names}
+    return partial(_load_fields, type(value), parts)
+
+
+def _load_fields(kind: type, parts: dict[str, Callable[[], Any]]) -> Any:
+    return kind(**{name: load() for name, load in parts.items()})
+
+
+class _Once:
+    def __init__(self, load: Callable[[], Any]) -> None:
+        self._load, self._lock, self._value = load, threading.Lock(), None
+
+    def __reduce__(self) -> tuple[type, tuple[Callable[[], Any]]]:
+        return _Once, (self._load,)
+
+    def __call__(self) -> Any:
+        with self._lock:
+            if self._value is None:
+                self._value = self._load()
+        return self._value
 
 
 def _load_array(place: Location, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:

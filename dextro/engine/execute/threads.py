@@ -89,6 +89,9 @@ class Threads(Executor):
     def pack(self, values: Sequence[T], folder: Location) -> list[Callable[[], T]]:
         return [partial(_same, value) for value in values]
 
+    def broadcast(self, value: T, folder: Location) -> Callable[[], T]:
+        return partial(_same, value)
+
     @contextmanager
     def _pool(self) -> Iterator[ThreadPoolExecutor]:
         pool = ThreadPoolExecutor(self.workers, "dextro")

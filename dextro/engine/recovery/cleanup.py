@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from dextro.engine.recovery.lock import Confirm
-from dextro.engine.write.output import Output
+from dextro.engine.write.output import Destination
 from dextro.errors import BusyError, DextroError, GateError, InputError
 from dextro.files.location import Location
 
@@ -26,7 +26,7 @@ def naming_a_full_disk(target: Location) -> Iterator[None]:
 
 
 @contextmanager
-def cleaning_up(output: Output, scratch: Location, confirm: Confirm) -> Iterator[None]:
+def cleaning_up(output: Destination, scratch: Location, confirm: Confirm) -> Iterator[None]:
     """Checkpoints stay only if a rerun could get further with them."""
     # If an earlier run left some, a refusal may be only a mistake in this run's options.
     resuming = bool(set(scratch.children()) - {"check", "download"})

@@ -10,12 +10,18 @@ from dextro.steps.base import Step
 
 _READING_AND_WRITING = ("formats", "vocabulary.py", "kernels/rows.py", "engine/read")
 _FITTING = ("kernels", "steps", "lexicon", "text", "engine/fit", "engine/evidence", "engine/stages")
+_ON_TEXTS = ("kernels", "lexicon", "text", "files", "engine/texts")
 
 
 def maths_version(steps: tuple[Step, ...], computes: bool) -> str:
     """From the source itself, since a number that is raised by hand can be forgotten."""
     own = digest_of(_READING_AND_WRITING + (_FITTING if computes else ()))
     return digests.of_value([own, [_class_digest(type(step)) for step in dict.fromkeys(steps)]])
+
+
+def text_maths_version() -> str:
+    """Likewise for `embed` and `link`."""
+    return digest_of(_READING_AND_WRITING + _ON_TEXTS)
 
 
 def class_name(step: Step) -> str:

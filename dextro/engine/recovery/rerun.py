@@ -1,20 +1,33 @@
 """What to do about an output that is already there."""
 
-from typing import Any
+from typing import Any, Protocol
 
 from dextro.engine.execute.base import Executor
-from dextro.engine.job import Job
+from dextro.engine.write.output import Destination
 from dextro.errors import InputError
 
 
-def refuse_foreign_output(job: Job) -> None:
+class Request(Protocol):
+    """The part of any job that says what may become of its output."""
+
+    @property
+    def output(self) -> Destination: ...
+    @property
+    def overwrite(self) -> bool: ...
+    @property
+    def force(self) -> bool: ...
+    @property
+    def check(self) -> bool: ...
+
+
+def refuse_foreign_output(job: Request) -> None:
     """An output with no provenance cannot be current, so this needs no look at the input."""
     output = job.output
     if output.exists() and not job.overwrite and not output.provenance():
         raise InputError(f"{output.target} exists. Pass --overwrite to replace it.")
 
 
-def is_current(job: Job, record: dict[str, Any], executor: Executor) -> bool:
+def is_current(job: Request, record: dict[str, Any], executor: Executor) -> bool:
     """Whether there is nothing to do. Raises if there is, and the output may not be replaced."""
     output = job.output
     if not output.exists():

@@ -1,6 +1,6 @@
 """Write a table as one file: chunks are encoded in parallel, and placed in order."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -18,6 +18,7 @@ from dextro.store.contents import Contents
 from dextro.store.tables import Table
 
 Words = Callable[[], pl.Series]
+Part = Callable[[], bytes | memoryview]
 
 
 def write_rows(
@@ -36,7 +37,7 @@ def write_rows(
         values = len(words) * table.shape[1]
         size = int(values * writer.bytes_per_value + words.estimated_size())
         stream = partial(_stream, label, writer, table, chunks, replace(file, expected_bytes=size))
-        written = executor.call(label, partial(_patiently, file, stream))
+        written = executor.call(label, partial(patiently, file, stream))
     else:
         encode = partial(_encode, table, writer, writer.header(words, table.shape[1]), compression)
         if file.is_local:
@@ -45,7 +46,8 @@ def write_rows(
         else:  # An object cannot be written in the middle.
             parts = executor.map(label, partial(_write_part, encode, file), chunks)
             whole = replace(file, expected_bytes=sum(part.expected_bytes for part in parts))
-            written = executor.call("", partial(_patiently, file, partial(_join, parts, whole)))
+            joining = partial(join, [part.read for part in parts], whole)
+            written = executor.call("", partial(patiently, file, joining))
     file.sync()
     return written
 
@@ -83,17 +85,17 @@ def _write_part(
     return replace(part, expected_bytes=len(data))
 
 
-def _patiently(
+def patiently(
     file: Location, upload: Callable[[Threads], FileChecksum], executor: Threads
 ) -> FileChecksum:
     """An upload that an outage cut starts over: the server may have forgotten its parts."""
     return file.patiently(partial(upload, executor))
 
 
-def _join(parts: list[Location], file: Location, executor: Threads) -> FileChecksum:
+def join(parts: Sequence[Part], file: Location, executor: Threads) -> FileChecksum:
     written = FileChecksum()
     with file.open("wb") as opened:
-        for data in executor.stream(part.read for part in parts):
+        for data in executor.stream(parts):
             opened.write(data)
             written = written.after(data)
     return written

@@ -18,13 +18,43 @@ Publish = Callable[[dict[str, Any]], None]
 
 
 @dataclass(frozen=True)
-class Output(ABC):
+class Destination(ABC):
+    """A place that a job publishes to, and what an earlier job left there."""
+
     target: Location
     settings: dict[str, Any]
     """The options that change its bytes."""
 
     def locations(self) -> list[Location]:
         return [self.target]
+
+    @abstractmethod
+    def exists(self) -> bool:
+        """Also raises if what is there is not dextro's to replace."""
+
+    @abstractmethod
+    def provenance(self) -> dict[str, Any]:
+        """Of the existing output; empty if it has none."""
+
+    @abstractmethod
+    def is_whole(self, executor: Executor) -> bool: ...
+
+    @abstractmethod
+    def recorded_checksum(self) -> str:
+        """Of the existing output's content, as its writer recorded it."""
+
+    def checksum(self) -> str:
+        """The same, for what is there now, whoever wrote it."""
+        return self.recorded_checksum()
+
+    def tidy(self) -> None:
+        """Clear away what an unpublished result left outside the scratch folder."""
+        return
+
+
+@dataclass(frozen=True)
+class Output(Destination):
+    """A destination for words and their rows."""
 
     def words_to_write(self, words: pl.Series) -> pl.Series:
         if (joiner := self.settings["replace_spaces"]) is None:
@@ -48,27 +78,4 @@ class Output(ABC):
         return False
 
     @abstractmethod
-    def exists(self) -> bool:
-        """Also raises if what is there is not dextro's to replace."""
-
-    @abstractmethod
-    def provenance(self) -> dict[str, Any]:
-        """Of the existing output; empty if it has none."""
-
-    @abstractmethod
-    def is_whole(self, executor: Executor) -> bool: ...
-
-    @abstractmethod
-    def recorded_checksum(self) -> str:
-        """Of the existing output's content, as its writer recorded it."""
-
-    def checksum(self) -> str:
-        """The same, for what is there now, whoever wrote it."""
-        return self.recorded_checksum()
-
-    @abstractmethod
     def write(self, contents: Contents, staging: Location, executor: Executor) -> Publish: ...
-
-    def tidy(self) -> None:
-        """Clear away what an unpublished result left outside the scratch folder."""
-        return

@@ -35,10 +35,7 @@ def make_output(
             f"{target} does not say which format to write. End it in {', '.join(_BY_SUFFIX)}; "
             f"{compressible} may go on with .gz, .bz2, .xz or .zst."
         )
-    if target.on_the_web:
-        raise InputError(f"{target} is a web address, which cannot be written to.")
-    if compression and name not in _COMPRESSIBLE:
-        raise InputError(f"{target}: only {compressible} can be compressed.")
+    refuse_unwritable(target, name in _COMPRESSIBLE, compressible)
     if decimals is not None and (name not in TEXT_FORMATS or not 0 <= decimals <= 45):
         printed = ", ".join(TEXT_FORMATS.values())
         raise InputError(f"--decimals takes 0 to 45, and applies only to {printed} output.")
@@ -49,6 +46,13 @@ def make_output(
         _refuse_stale_side_files(file_format, target, real)
         return FileOutput(real, settings, file_format, file_format.writer(decimals), compression)
     return StoreOutput(real, settings, keep_moments)
+
+
+def refuse_unwritable(target: Location, may_compress: bool, compressible: str) -> None:
+    if target.on_the_web:
+        raise InputError(f"{target} is a web address, which cannot be written to.")
+    if split_compression(target.name)[1] and not may_compress:
+        raise InputError(f"{target}: only {compressible} can be compressed.")
 
 
 def _refuse_stale_side_files(format: Format, link: Location, real: Location) -> None:

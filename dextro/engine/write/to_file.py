@@ -9,7 +9,7 @@ import polars as pl
 from dextro.engine import digests
 from dextro.engine.execute.base import Executor
 from dextro.engine.write.encode import write_rows
-from dextro.engine.write.output import Output, Publish
+from dextro.engine.write.output import Destination, Output, Publish
 from dextro.files.location import Location
 from dextro.files.paths import refuse_to_replace
 from dextro.formats.base import Format, Writer
@@ -17,25 +17,12 @@ from dextro.store.contents import Contents
 
 
 @dataclass(frozen=True)
-class FileOutput(Output):
-    format: Format
-    writer: Writer
-    compression: str | None
+class CardedFile(Destination):
+    """A file whose provenance is on a card beside it."""
 
-    def locations(self) -> list[Location]:
-        return [self.target, *map(Location.followed, self.format.side_files(self.target))]
-
-    def words_to_write(self, words: pl.Series) -> pl.Series:
-        words = super().words_to_write(words)
-        self.writer.check(words)
-        return words
-
-    def bytes_per_value(self) -> float:
-        plain = self.printed_per_value()
-        return max(4, plain / 2) if self.compression else plain
-
-    def printed_per_value(self) -> float:
-        return self.writer.bytes_per_value
+    @property
+    def card(self) -> Location:
+        return _card_of(self.target)
 
     def exists(self) -> bool:
         for location in self.locations():
@@ -57,6 +44,40 @@ class FileOutput(Output):
     def checksum(self) -> str:
         return " ".join(str(digests.of_output(file)) for file in self.locations())
 
+    def publisher(self, staged: list[Location], written: list[digests.FileChecksum]) -> Publish:
+        """`staged` has a whole file for each of `locations`."""
+        marks = {"output_fingerprints": list(map(str, written))}
+
+        def publish(provenance: dict[str, Any]) -> None:
+            # The card goes first. If the file never follows, the fingerprints show that.
+            self.card.replace(json.dumps(provenance | marks, indent=2).encode())
+            for file, location in zip(staged[::-1], self.locations()[::-1], strict=True):
+                file.move(location)
+
+        return publish
+
+
+@dataclass(frozen=True)
+class FileOutput(CardedFile, Output):
+    format: Format
+    writer: Writer
+    compression: str | None
+
+    def locations(self) -> list[Location]:
+        return [self.target, *map(Location.followed, self.format.side_files(self.target))]
+
+    def words_to_write(self, words: pl.Series) -> pl.Series:
+        words = super().words_to_write(words)
+        self.writer.check(words)
+        return words
+
+    def bytes_per_value(self) -> float:
+        plain = self.printed_per_value()
+        return max(4, plain / 2) if self.compression else plain
+
+    def printed_per_value(self) -> float:
+        return self.writer.bytes_per_value
+
     def write(self, contents: Contents, staging: Location, executor: Executor) -> Publish:
         label, staged = f"Writing {self.target.name}", [staging / "rows"]
         written = [write_rows(label, contents, self.writer, self.compression, staged[0], executor)]
@@ -64,21 +85,14 @@ class FileOutput(Output):
             staged.append(staging / f"side{index}")
             staged[-1].replace(data)
             written.append(digests.FileChecksum().after(data))
-        marks = {"output_fingerprints": list(map(str, written))}
-
-        def publish(provenance: dict[str, Any]) -> None:
-            # The card goes first. If the file never follows, the fingerprints show that.
-            _card_of(self.target).replace(json.dumps(provenance | marks, indent=2).encode())
-            for file, location in zip(staged[::-1], self.locations()[::-1], strict=True):
-                file.move(location)
-
-        return publish
+        return self.publisher(staged, written)
 
 
 def provenance_of(file: Location) -> dict[str, Any]:
     """From the card beside a file, unless the file has changed since."""
     card = _read_card(file.followed())
-    marks = card.get("output_fingerprints")
+    # The card of `embed` or `link` tells of texts, not of words and their rows.
+    marks = "texts" not in card and card.get("output_fingerprints")
     return card if marks and marks[0] == str(digests.of_output(file)) else {}
 
 

@@ -1,0 +1,1 @@
+"""`embed` and `link`: jobs that go through a table of texts, a batch at a time."""

@@ -1,0 +1,1 @@
+"""Tables of texts, as `embed` and `link` read and write them. Rows travel as Arrow tables."""

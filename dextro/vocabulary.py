@@ -1,6 +1,7 @@
 """Words in row order, as a polars Series: about 16 bytes a word, where a dict takes 150."""
 
 import io
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -11,6 +12,8 @@ from dextro.kernels.rows import ranges
 from dextro.limits import MAX_WORD_BYTES
 
 _SLICE = 1 << 19  # Words worked on at once, which bounds the temporaries.
+DOTLESS = "\u0131"
+"""The Turkish lower case of `I`."""
 
 
 def as_strings(given: Iterable[str], origin: object, noun: str) -> pl.Series:
@@ -76,9 +79,27 @@ def folded(words: pl.Series) -> pl.Series:
     return query.collect(engine="streaming").to_series()
 
 
+def fold(word: str) -> str:
+    """`folded` for one word, without the half millisecond that a query takes to start."""
+    lower = word.lower().replace("_", " ")
+    if lower.isascii():
+        return lower
+    return unicodedata.normalize("NFC", lower).replace("i\u0307", "i").replace("\u00a0", " ")
+
+
+def is_turkish(vocabulary: pl.Series) -> bool:
+    """An English vocabulary has a few words with a dotless i too, which must not hide `It`."""
+    return vocabulary.str.contains(DOTLESS, literal=True).sum() >= max(len(vocabulary), 1) / 100
+
+
+def either_reading(usual: np.ndarray, turkish: np.ndarray) -> np.ndarray:
+    """The row for a word with a capital I. If both readings have one, neither is safe to take."""
+    return np.where(np.minimum(usual, turkish) < 0, np.maximum(usual, turkish), -1)
+
+
 def find_rows(vocabulary: pl.Series, wanted: pl.Series, *, exact: bool = False) -> np.ndarray:
     """Each wanted word's row, or -1: an exact match, else the earliest that folds the same."""
-    rows = _first_rows(vocabulary, wanted, fold=False)
+    rows = _first_rows(vocabulary, wanted, folding=False)
     missing = np.flatnonzero(rows < 0)
     for start, stop in () if exact else ranges(len(missing), _SLICE):
         some = missing[start:stop]
@@ -87,27 +108,23 @@ def find_rows(vocabulary: pl.Series, wanted: pl.Series, *, exact: bool = False) 
 
 
 def _folded_rows(vocabulary: pl.Series, wanted: pl.Series) -> np.ndarray:
-    """Turkish lowers `I` to a dotless i. If both readings have a row, neither is safe to take."""
     with_capital_i = wanted.str.contains("I", literal=True).arg_true()
-    dotless = wanted.gather(with_capital_i).str.replace_all("I", "\u0131", literal=True)
-    found = _first_rows(vocabulary, folded(pl.concat([wanted, dotless])), fold=True)
+    dotless = wanted.gather(with_capital_i).str.replace_all("I", DOTLESS, literal=True)
+    found = _first_rows(vocabulary, folded(pl.concat([wanted, dotless])), folding=True)
     rows, turkish = np.split(found, [len(wanted)])
-    # An English vocabulary has a few such words too, which must not hide `It` and `I`.
-    if (turkish < 0).all() or vocabulary.str.contains("\u0131").sum() < len(vocabulary) / 100:
-        return rows
-    usual = rows[with_capital_i]
-    rows[with_capital_i] = np.where(np.minimum(usual, turkish) < 0, np.maximum(usual, turkish), -1)
+    if (turkish >= 0).any() and is_turkish(vocabulary):
+        rows[with_capital_i] = either_reading(rows[with_capital_i], turkish)
     return rows
 
 
-def _first_rows(vocabulary: pl.Series, wanted: pl.Series, fold: bool) -> np.ndarray:
-    if len(wanted) == 1 and not fold:  # A scan is much quicker than a join.
+def _first_rows(vocabulary: pl.Series, wanted: pl.Series, folding: bool) -> np.ndarray:
+    if len(wanted) == 1 and not folding:  # A scan is much quicker than a join.
         row = vocabulary.index_of(wanted[0])
         return np.array([-1 if row is None else row])
     rows = np.full(len(wanted), len(vocabulary))
     asked = wanted.to_frame("word").with_row_index("position")
     for start, stop in ranges(len(vocabulary), _SLICE):
-        part = folded(vocabulary[start:stop]) if fold else vocabulary[start:stop]
+        part = folded(vocabulary[start:stop]) if folding else vocabulary[start:stop]
         hits = part.to_frame("word").with_row_index("row", start).join(asked, on="word")
         np.minimum.at(rows, hits["position"].to_numpy(), hits["row"].to_numpy())
     rows[rows == len(vocabulary)] = -1

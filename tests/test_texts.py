@@ -3,10 +3,13 @@
 import csv
 import gzip
 import json
+import pickle
+import re
 import unicodedata
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from helpers import links_of, put, unit
 from hypothesis import given
@@ -18,7 +21,9 @@ import dextro
 from dextro.evaluation import search
 from dextro.evaluation.pairs import PairSet
 from dextro.store.reading import Store
-from dextro.text import pooling
+from dextro.text import index, pooling, tokens
+from dextro.text.tokens import WordTokenizer, as_texts, candidate_words
+from dextro.vocabulary import find_rows, fold, folded
 
 SENTENCES = [
     ("A man is driving a car.", "The man drives a truck, slowly.", 4.25),
@@ -29,6 +34,8 @@ SENTENCES = [
 ]
 SPELLINGS = ["us", "US", "café", "हिन्दी", "won't", "won", "t", "high", "speed", "high-speed"]
 SPELLINGS += ["sci-fi", "c", "c++", "new_york", "new", "york", "می\u200cروم"]
+SPELLINGS += ["New York City", "york_times", "St._Louis", "u.s.", "york.", "c#", "mp3", "Café"]
+SPELLINGS += ["l\u2019été", "北京", "北京大学", "大学", "T恤", "データ", "は", "กิน", "ข้าว", "ข"]
 
 
 @pytest.fixture
@@ -55,7 +62,15 @@ def random_texts(vectors, count, seed):
         ("Won\u2019t 'won'", ["won't", "won"]),
         ("York's qqq-speed", ["york", "speed"]),
         ("high-speed sci\u2011fi", ["high", "speed", "sci-fi"]),
-        ("New_York high_speed new york", ["new_york", "high", "speed", "new", "york"]),
+        ("New_York high_speed new york", ["new_york", "high", "speed", "new_york"]),
+        ("NEW\n york  city, new. york", ["New York City", "new", "york"]),
+        ("new york times-new york", ["new_york", "new_york"]),
+        ("St. Louis, the U.S. in york.", ["St._Louis", "u.s.", "york"]),
+        ("(C++), c#; c. mp3/high", ["c++", "c#", "c", "mp3", "high"]),
+        (unicodedata.normalize("NFD", "Café l\u2019été"), ["Café", "l\u2019été"]),
+        ("我在北京大学用mp3听T恤。北京", ["北京大学", "mp3", "T恤", "北京"]),
+        (unicodedata.normalize("NFD", "このデータは2つ"), ["データ", "は"]),
+        ("ฉันกินข้าวus", ["กิน", "ข้าว", "us"]),
         ("spe\u00aded\u2014high", ["speed", "high"]),
     ],
 )
@@ -78,6 +93,73 @@ def test_a_text_is_the_mean_of_its_known_rows_in_any_batches(glove, texts, mark,
     assert found == pytest.approx(np.reshape(expected, (-1, glove.shape[1])), abs=1e-5)
 
 
+def spelled(words, texts):
+    positions, rows = WordTokenizer(as_texts(words)).rows(as_texts(texts))
+    return [(position, words[row]) for position, row in zip(positions, rows, strict=True)]
+
+
+def vocabularies(letters, size):
+    return st.lists(
+        st.text(letters, min_size=1, max_size=size), min_size=1, max_size=25, unique=True
+    )
+
+
+@given(vocabularies("北京大", 4), st.lists(st.text("北京大", max_size=12), max_size=4))
+def test_the_longest_match_is_taken_from_the_left(words, texts):
+    pattern = re.compile("|".join(sorted(words, key=len, reverse=True)))
+    expected = [(at, word) for at, text in enumerate(texts) for word in pattern.findall(text)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tokens, "CUT_BYTES", 20)
+        assert spelled(words, texts) == expected
+
+
+@given(st.sampled_from(["aAeé\u0301É", "iI\u0131\u0130", "\u03c3\u03c2\u03a3ß"]), st.data())
+def test_a_token_matches_as_a_word_of_a_lexicon_does(letters, data):
+    words, wanted = (data.draw(vocabularies(letters, 2)) for _ in range(2))
+    wanted = [unicodedata.normalize("NFC", word) for word in wanted if word[0].isalpha()]
+    rows = find_rows(as_texts(words), as_texts(wanted))
+    assert spelled(words, wanted) == [(at, words[row]) for at, row in enumerate(rows) if row >= 0]
+    assert folded(as_texts(words)).to_list() == list(map(fold, words))
+
+
+@given(st.lists(st.text("aAb\u0301北 _-.+'\u2019", max_size=12), max_size=4), st.data())
+def test_candidate_words_and_unknown_tokens_are_true_to_the_tokenizer(texts, data):
+    pieces = {text[i : i + n] for text in texts for i in range(len(text)) for n in range(1, 6)}
+    pieces |= {piece.lower().replace("\u2019", "'") for piece in pieces}
+    words = data.draw(st.lists(st.sampled_from(sorted(pieces | {"x"})), min_size=1, unique=True))
+    tokenizer, found = WordTokenizer(as_texts(words)), spelled(words, texts)
+    rows = find_rows(as_texts(words), as_texts(candidate_words(as_texts(texts))))
+    assert spelled([words[row] for row in np.unique(rows[rows >= 0])], texts) == found
+
+    new = tokenizer.unknown(as_texts(texts))["token"].unique().to_list()
+    assert not set(new) & set(words)
+    assert WordTokenizer(as_texts(words + new)).unknown(as_texts(texts)).is_empty()
+    assert set(new) <= {word for _, word in spelled(words + new, texts)}
+
+
+def test_unknown_tokens_are_listed_and_counted(spellings):
+    texts = as_texts(["Sci-Fi in New York", "?", "Qq-speed 在北京", "qq"])
+    tokenizer = pickle.loads(pickle.dumps(spellings.contents.tokenizer))
+    assert tokenizer.unknown(texts).rows() == [(0, "in"), (2, "qq"), (2, "在"), (3, "qq")]
+    assert spellings.known_tokens(texts).tolist() == [2, 0, 2, 0]
+    assert spellings.known_tokens("new, new") == 2
+    turkish = WordTokenizer(pl.Series(["irak", "\u0131rak"]))
+    assert turkish.unknown(as_texts("Irak Ev"))["token"].to_list() == ["Irak", "ev"]
+
+
+def test_words_that_share_a_hash_are_told_apart():
+    words = pl.Series(["cat", "dog", "Dog"])
+    hits = index.StringIndex(words, fold, [index.hashes_of(["dog"] * 3)]).find(["Dog"])
+    assert (hits.rows.tolist(), hits.exact.tolist()) == ([1, 2], [False, True])
+
+
+def test_a_text_has_the_same_bits_in_any_batch(glove, monkeypatch):
+    texts = [" ".join(random_texts(glove, 5, seed)) for seed in range(20)]
+    alone = [glove.embed(text) for text in texts]
+    monkeypatch.setattr(pooling, "_BLOCK_VALUES", 50 * glove.shape[1])
+    assert np.array_equal(glove.embed(texts), alone)
+
+
 def test_a_batch_reads_each_chunk_once(glove, large, monkeypatch):
     stored, texts, reads, read = dextro.open(large), random_texts(glove, 500, 0), [], Store.read
     monkeypatch.setattr(Store, "read", lambda *call: reads.append(call) or read(*call))
@@ -88,7 +170,7 @@ def test_a_batch_reads_each_chunk_once(glove, large, monkeypatch):
 def test_similarity_prefers_a_row_of_its_own(spellings):
     assert spellings.similarity("c++", "c") == 0
     assert spellings.similarity("New York", "new_york") == 1
-    assert spellings.similarity("york, new " * 1000, "new") == pytest.approx(0.5**0.5)
+    assert spellings.similarity("york, new, " * 1000, "new") == pytest.approx(0.5**0.5)
     with pytest.raises(dextro.UnknownWordError, match="no row for 'qqq zzz'"):
         spellings.similarity("new", "qqq zzz")
     with pytest.raises(dextro.InputError, match="text 2 is None"):

@@ -20,8 +20,8 @@ from dextro.kernels.rows import nonzero_rows, normalize, ranges
 from dextro.lexicon.concepts import Concepts
 from dextro.lexicon.edges import bytes_of
 from dextro.lexicon.lexicon import Lexicon
-from dextro.text.index import HashIndex, hashes_of, spread
-from dextro.vocabulary import folded
+from dextro.text.index import StringIndex, hashes_of, spread
+from dextro.vocabulary import fold
 
 MIX = 0.3
 """How far each name moves towards the mean of its concept."""
@@ -245,16 +245,9 @@ class Catalogue:
 
     def _exact(self, texts: pl.Series) -> _Pairs:
         """The names that each text spells: as it stands before folded, then preferred first."""
-        index, plain_names = self._index
-        plain = _plain(texts)
-        at, names = index.candidates(hashes_of(plain))
-        if not len(at):
-            return _Pairs(at, names, np.empty(0, np.float32))
-        same = (plain.gather(at) == plain_names.gather(names)).to_numpy()
-        as_it_stands = (texts.gather(at) == self.names.gather(names)).to_numpy()
+        at, names, as_it_stands = self._index.find(texts.to_list())
         preferred = (names == 0) | (self.owners[names] != self.owners[names - 1])
-        scores = (_EXACT + 2 * as_it_stands + preferred).astype(np.float32)
-        return _Pairs(at, names, scores).where(same)
+        return _Pairs(at, names, (_EXACT + 2 * as_it_stands + preferred).astype(np.float32))
 
     def _top(self, pairs: _Pairs, k: int) -> _Pairs:
         """In order, each text's best k concepts, each by its best name."""
@@ -272,9 +265,10 @@ class Catalogue:
         return 2 * (self.rows.shape[1] + 2) * float(np.finfo(np.float32).eps)
 
     @cached_property
-    def _index(self) -> tuple[HashIndex, pl.Series]:
-        plain = _plain(self.names).rechunk()
-        return HashIndex(len(plain), [hashes_of(plain)]), plain
+    def _index(self) -> StringIndex:
+        slices = (self.names[start:stop] for start, stop in ranges(len(self.names), _PAIRS))
+        hashes = (hashes_of([_plain(name) for name in some.to_list()]) for some in slices)
+        return StringIndex(self.names, _plain, hashes)
 
 
 def named_concepts(lexicons: Sequence[Lexicon]) -> tuple[pl.Series, pl.Series, np.ndarray]:
@@ -303,7 +297,7 @@ def named_concepts(lexicons: Sequence[Lexicon]) -> tuple[pl.Series, pl.Series, n
 
 def held_bytes(names: int, dims: int, size: int) -> int:
     """What a catalogue keeps, for that many names of `size` bytes in all."""
-    return names * (4 * dims + 80) + 2 * size
+    return names * (4 * dims + 64) + size
 
 
 def working_bytes(texts: int, dims: int, k: int = 1) -> int:
@@ -315,9 +309,9 @@ def _unit(rows: np.ndarray) -> np.ndarray:
     return normalize(np.array(rows, np.float32, order="C"))
 
 
-def _plain(strings: pl.Series) -> pl.Series:
+def _plain(text: str) -> str:
     """Folded, and with no blanks but one between words."""
-    return folded(strings).str.replace_all(r"\s\s+|[^\S ]", " ").str.strip_chars()
+    return " ".join(fold(text).split())
 
 
 def _cells(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

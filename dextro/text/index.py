@@ -1,37 +1,62 @@
 """Find strings among millions by their hashes, in 8 bytes a string."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-_PLACE = np.uint64(0xFFFF_FFFF)
+_ROW = np.uint64(0xFFFF_FFFF)
 
 
-class HashIndex:
-    """Each entry has the high half of a hash, then the place of what was hashed."""
+class Hits(NamedTuple):
+    """Pairs of a wanted string and a row that has its key, in ascending order."""
 
-    def __init__(self, count: int, hashes: Iterable[np.ndarray]) -> None:
-        """The hashes come in slices, `count` in all."""
-        self._entries, done = np.arange(count, dtype=np.uint64), 0
+    positions: np.ndarray
+    rows: np.ndarray
+    exact: np.ndarray
+    """Whether the two are also spelled the same."""
+
+
+class StringIndex:
+    """Strings by a key, such as their folded form."""
+
+    def __init__(
+        self, strings: pl.Series, key: Callable[[str], str], hashes: Iterable[np.ndarray]
+    ) -> None:
+        """`hashes` are those of the strings' keys, a slice at a time."""
+        self._strings, self._key = strings, key
+        # Each entry has the high half of a hash, then the row.
+        self._entries, done = np.arange(len(strings), dtype=np.uint64), 0
         for some in hashes:
-            self._entries[done : done + len(some)] |= some & ~_PLACE
+            self._entries[done : done + len(some)] |= some & ~_ROW
             done += len(some)
         self._entries.sort()
 
-    def candidates(self, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Pairs of a position in `hashes` and a place, ascending. The caller checks equality."""
+    def find(self, wanted: list[str]) -> Hits:
+        keys = list(map(self._key, wanted))
+        hashes = hashes_of(keys)
         order = np.argsort(hashes)  # Searches in order stay in the processor's cache.
         starts, stops = np.empty((2, len(hashes)), np.int64)
-        starts[order] = self._entries.searchsorted(hashes[order] & ~_PLACE)
-        stops[order] = self._entries.searchsorted(hashes[order] | _PLACE, "right")
+        starts[order] = self._entries.searchsorted(hashes[order] & ~_ROW)
+        stops[order] = self._entries.searchsorted(hashes[order] | _ROW, "right")
         positions, entries = spread(starts, stops - starts)
-        return positions, (self._entries[entries] & _PLACE).astype(np.int64)
+        rows = (self._entries[entries] & _ROW).astype(np.int64)
+        found = self._strings.gather(rows).to_list() if len(rows) else []
+        likeness = np.array(
+            [
+                2 if string == wanted[at] else self._key(string) == keys[at]
+                for string, at in zip(found, positions.tolist(), strict=True)
+            ],
+            np.int8,
+        )
+        real = likeness > 0  # The others share only a hash.
+        return Hits(positions[real], rows[real], likeness[real] == 2)
 
 
-def hashes_of(strings: pl.Series) -> np.ndarray:
+def hashes_of(strings: pl.Series | list[str]) -> np.ndarray:
     """They may change with the version of polars, so they are never saved or sent."""
-    return strings.hash().to_numpy()
+    return pl.Series(strings, dtype=pl.String).hash().to_numpy()
 
 
 def spread(starts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,20 +1,21 @@
 """A text's vector is the mean of its tokens' rows: a sparse matrix times the table."""
 
-from collections.abc import Iterator
 from typing import Protocol
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array, hstack
 
 from dextro.kernels.rows import ranges
-from dextro.text.tokens import Tokenizer
+from dextro.text.tokens import CUT_BYTES, Tokenizer
+from dextro.text.units import batches
 
-# Each batch searches the vocabulary and reads the table once, so batches are large.
+# Each batch reads the table once, so batches are large.
 BATCH_BYTES = 8 << 20
 BATCH_TEXTS = 1 << 15
-_BLOCK_VALUES = 1 << 24  # Of the table, held at once: 64 MB.
-_PER_TEXT_BYTE = 20  # Its token, that token's row, and the join between them.
+_BLOCK_VALUES = 1 << 23  # Of the table, read at once: 32 MB.
+_PER_TEXT_BYTE = 8  # Its share of the pooling matrix, and of the copies made of that.
+_PER_CUT_BYTE = 60  # While texts are cut into tokens.
 
 
 class Rows(Protocol):
@@ -32,23 +33,39 @@ def pooling_matrix(tokenizer: Tokenizer, texts: pl.Series) -> csr_array:
     A text's shares add up to 1. One with no known token has no entries.
     """
     positions, rows = tokenizer.rows(texts)
-    shares = (1 / np.bincount(positions)[positions]).astype(np.float32)
-    return csr_array((shares, (positions, rows)), shape=(len(texts), len(tokenizer)))
+    counts = np.bincount(positions, minlength=len(texts))
+    starts = np.append(0, counts.cumsum()).astype(np.int32 if len(rows) < 1 << 31 else np.int64)
+    ones = np.ones(len(rows), np.float32)
+    matrix = csr_array((ones, rows, starts), shape=(len(texts), len(tokenizer)), copy=True)
+    matrix.sum_duplicates()
+    matrix.data /= np.repeat(counts.astype(np.float32), np.diff(matrix.indptr))
+    return matrix
 
 
 def pool(matrix: csr_array, table: Rows) -> np.ndarray:
-    """`matrix @ table`, reading only the rows that the matrix uses, in one sweep."""
-    used, dims = np.unique(matrix.indices), table.shape[1]
-    means = np.zeros((matrix.shape[0], dims), np.float32)
-    for start, stop in ranges(len(used), _BLOCK_VALUES // dims):
-        means += matrix[:, used[start:stop]] @ table.take(used[start:stop])
-    return means
+    """`matrix @ table`, reading only the rows that the matrix uses, in one sweep.
+
+    A text's rows are added one by one in the table's order, so its batch changes no bit.
+    """
+    used, texts, dims = np.unique(matrix.indices), matrix.shape[0], table.shape[1]
+    columns = used.searchsorted(matrix.indices).astype(matrix.indices.dtype)
+    narrow = csr_array((matrix.data, columns, matrix.indptr), shape=(texts, len(used)))
+    height = max(1, _BLOCK_VALUES // dims)
+    if len(used) <= height:
+        return narrow @ table.take(used)
+    # The sums so far stand above each block, so that they are the first term of the next sums.
+    stack, carry = np.zeros((texts + height, dims), np.float32), eye_array(texts, dtype=np.float32)
+    for start, stop in ranges(len(used), height):
+        block = stack[: texts + stop - start]
+        block[texts:] = table.take(used[start:stop])
+        block[:texts] = hstack([carry.tocsr(), narrow[:, start:stop]], format="csr") @ block
+    return stack[:texts].copy()
 
 
 def embed(tokenizer: Tokenizer, table: Rows, texts: pl.Series) -> np.ndarray:
     """(texts, dims): each text's mean row, or zero if it has no known token."""
     means = np.empty((len(texts), table.shape[1]), np.float32)
-    for start, stop in _batches(texts):
+    for start, stop in batches(texts, BATCH_BYTES, BATCH_TEXTS):
         means[start:stop] = pool(pooling_matrix(tokenizer, texts[start:stop]), table)
     return means
 
@@ -56,7 +73,7 @@ def embed(tokenizer: Tokenizer, table: Rows, texts: pl.Series) -> np.ndarray:
 def count_tokens(tokenizer: Tokenizer, texts: pl.Series) -> np.ndarray:
     """How many known tokens each text has."""
     counts = np.empty(len(texts), np.int64)
-    for start, stop in _batches(texts):
+    for start, stop in batches(texts, BATCH_BYTES, BATCH_TEXTS):
         positions = tokenizer.rows(texts[start:stop])[0]
         counts[start:stop] = np.bincount(positions, minlength=stop - start)
     return counts
@@ -67,15 +84,5 @@ def working_bytes(texts: int, size: int, shape: tuple[int, int]) -> int:
     batch, dims = min(size, BATCH_BYTES), shape[1]
     taken = min(_BLOCK_VALUES, min(shape[0], batch // 2) * dims)
     means = 4 * dims * min(texts, BATCH_TEXTS)
-    return 4 * dims * texts + max(_PER_TEXT_BYTE * batch, 2 * means + 4 * taken + 8 * batch)
-
-
-def _batches(texts: pl.Series) -> Iterator[tuple[int, int]]:
-    """Ranges of texts, each closed by the text that fills it."""
-    offsets = np.r_[0, texts.str.len_bytes().to_numpy().cumsum(dtype=np.int64)]
-    start = 0
-    while start < len(texts):
-        full = int(np.searchsorted(offsets, offsets[start] + BATCH_BYTES))
-        stop = min(full, start + BATCH_TEXTS, len(texts))
-        yield start, stop
-        start = stop
+    cutting = _PER_CUT_BYTE * min(size, CUT_BYTES)
+    return 4 * dims * texts + _PER_TEXT_BYTE * batch + max(cutting, 2 * means + 8 * taken)

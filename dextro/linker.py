@@ -16,6 +16,7 @@ from dextro.lexicon.given import as_lexicons
 from dextro.progress import Progress, silent
 from dextro.text import catalogue, pooling
 from dextro.text.catalogue import Catalogue, named_concepts
+from dextro.text.index import strings_at
 from dextro.text.tokens import as_texts
 
 _CACHE_BYTES = 64 << 20
@@ -100,8 +101,8 @@ class Linker:
         found = self.catalogue.search(texts, self._embed(texts), k)
         kept = (found.names >= 0) & (found.scores >= np.float64(floor))
         names = found.names[kept]
-        concepts = self.catalogue.ids.gather(self.catalogue.owners[names]).to_list()
-        terms = self.catalogue.names.gather(names).to_list()
+        concepts = strings_at(self.catalogue.ids, self.catalogue.owners[names])
+        terms = strings_at(self.catalogue.names, names)
         matches = map(Match, concepts, terms, found.scores[kept].tolist())
         return [[next(matches) for _ in range(count)] for count in kept.sum(axis=1).tolist()]
 

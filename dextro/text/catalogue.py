@@ -251,6 +251,8 @@ class Catalogue:
 
     def _top(self, pairs: _Pairs, k: int) -> _Pairs:
         """In order, each text's best k concepts, each by its best name."""
+        if len(pairs.texts) < 2:
+            return pairs
         pairs = pairs.where(np.lexsort((pairs.names, -pairs.scores, pairs.texts)))
         pairs = pairs.where(np.sort(np.unique(self._keys(pairs), return_index=True)[1]))
         return pairs.where(pairs.places() < k)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 _ROW = np.uint64(0xFFFF_FFFF)
+_FEW = 100  # Starting a query in polars takes as long as fetching this many strings one by one.
 
 
 class Hits(NamedTuple):
@@ -42,7 +43,7 @@ class StringIndex:
         stops[order] = self._entries.searchsorted(hashes[order] | _ROW, "right")
         positions, entries = spread(starts, stops - starts)
         rows = (self._entries[entries] & _ROW).astype(np.int64)
-        found = self._strings.gather(rows).to_list() if len(rows) else []
+        found = strings_at(self._strings, rows)
         likeness = np.array(
             [
                 2 if string == wanted[at] else self._key(string) == keys[at]
@@ -52,6 +53,12 @@ class StringIndex:
         )
         real = likeness > 0  # The others share only a hash.
         return Hits(positions[real], rows[real], likeness[real] == 2)
+
+
+def strings_at(strings: pl.Series, rows: np.ndarray) -> list[str]:
+    if len(rows) < _FEW:
+        return [strings.item(row) for row in rows.tolist()]
+    return strings.gather(rows).to_list()
 
 
 def hashes_of(strings: pl.Series | list[str]) -> np.ndarray:

@@ -40,7 +40,10 @@ class Units:
     @classmethod
     def of(cls, texts: pl.Series) -> "Units":
         lists = texts.str.extract_all(rf"[\s_]*{UNIT}")
-        sizes, written = lists.list.len().to_numpy(), lists.explode().drop_nulls().to_list()
+        if len(texts) == 1:  # Spares two queries, which would be a third of the time.
+            sizes = np.array([len(written := lists[0].to_list())])
+        else:
+            sizes, written = lists.list.len().to_numpy(), lists.explode().drop_nulls().to_list()
         places: dict[str, int] = defaultdict(count().__next__)
         codes = np.fromiter(map(places.__getitem__, written), np.int32, len(written))
         positions = np.repeat(np.arange(len(texts), dtype=np.int32), sizes)

@@ -25,6 +25,7 @@ from .retrofitter import Retrofitter as Retrofitter
 from .steps.attract_repel import AttractRepel as AttractRepel
 from .steps.base import Step as Step
 from .steps.base import Update as Update
+from .steps.compose import Compose as Compose
 from .steps.contrast import Contrast as Contrast
 from .steps.counterfit import CounterFit as CounterFit
 from .steps.edge import Edge as Edge

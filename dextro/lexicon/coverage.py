@@ -38,7 +38,8 @@ class Coverage:
             )
         return (
             f"Most of {self.name} went unused: only {self.usable_links:,} of its {self.links:,} "
-            "links join two words that have rows. dextro lexicon unmatched lists what was left."
+            "links join two words that have rows. dextro lexicon unmatched lists what was left, "
+            "and --preset terms teaches phrases."
         )
 
     def __str__(self) -> str:
@@ -75,6 +76,7 @@ def coverage_of(
         raise InputError(
             f"{lexicon.name} has {problem} the vectors. It has {_some(lexicon.words)}; "
             f"the vectors have {_some(vocabulary)}. Check the language and the file's format."
+            + ("" if by_tokens else " If its terms are phrases, pass --preset terms.")
         )
     by_folding = (
         0 if by_tokens else (vocabulary.gather(rows[matched]) != words.gather(matched)).sum()

@@ -7,7 +7,7 @@ import polars as pl
 
 from dextro.lexicon.concepts import MOST_PARTNERS, Concepts
 from dextro.lexicon.footprint import Footprint
-from dextro.lexicon.relations import SYNONYM
+from dextro.lexicon.relations import ANTONYM, SYNONYM, is_synonymy
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,14 @@ class Edges:
         """A mask of the links of one type."""
         return np.asarray(self.relations == self.relation_names.index(name))
 
+    def without_relatives(self) -> "Edges":
+        """Without links such as `broader`, whose ends differ in meaning, if any others pull."""
+        if self.relations is None:
+            return self
+        same = np.array([is_synonymy(name) for name in self.relation_names])[self.relations]
+        opposed = np.array([name == ANTONYM for name in self.relation_names])[self.relations]
+        return self.select(same | opposed) if same.any() or self.concepts.links else self
+
     def used(self) -> np.ndarray:
         """A mask of the words that have a link."""
         mask = np.zeros(len(self.words), bool)
@@ -75,6 +83,23 @@ class Edges:
             relations = np.pad(relations, (0, len(heads)), constant_values=names.index(SYNONYM))
         heads, tails = np.concatenate([self.heads, heads]), np.concatenate([self.tails, tails])
         return Edges(self.words, heads, tails, weights, relations, names)
+
+    def some_links(self, most: int) -> tuple[pl.Series, np.ndarray]:
+        """The two ends of each link of a sample, and how many links each stands for.
+
+        A concept counts as a chain from each of its names to the next.
+        """
+        names, last = self.concepts.names, np.cumsum(self.concepts.sizes) - 1
+        chained = np.delete(np.arange(len(names)), last)
+        total = len(self) + len(chained)
+        drawn = np.random.default_rng(0).choice(total, min(most, total), replace=False)
+        plain, inside = drawn[drawn < len(self)], chained[drawn[drawn >= len(self)] - len(self)]
+        heads, tails = (
+            np.r_[self.heads[plain], names[inside]],
+            np.r_[self.tails[plain], names[inside + 1]],
+        )
+        ends = self.words.gather(np.column_stack([heads, tails]).ravel())
+        return ends, np.full(len(drawn), total / max(len(drawn), 1))
 
     def to_frame(self) -> pl.DataFrame:
         """The links outside concepts, each once, in order of spelling."""

@@ -22,6 +22,10 @@ _RELATES = re.compile(
     r"|similar(to)?|related(to)?|isa|partof|derivation|paraphrase|equivalen(t|ce)|entailment"
     r"|broader|narrower|sameas|coord|attri|event|hasa|usedfor|derivedfrom|formof|seealso"
 )
+_SYNONYMOUS = re.compile(
+    r"|(has)?(exact|near)?syn(onym\w*)?|similar(to)?|paraphrase|equivalen(t|ce)|sameas"
+    r"|alias|variant|abbreviation|acronym"
+)
 _AFFIRMS = re.compile(r"yes|y|true|t|10*|positive|pos")
 
 
@@ -38,6 +42,11 @@ def relation_name(text: str) -> str | None:
     if _DENIES.fullmatch(key) or text.strip() == "-1":
         return None
     return "" if _AFFIRMS.fullmatch(key) else _PREFIX.sub("", text.strip()).lower()
+
+
+def is_synonymy(relation: str) -> bool:
+    """Whether it says that two terms mean the same, as a link with no type does."""
+    return bool(_SYNONYMOUS.fullmatch(re.sub(r"[\W_]", "", relation)))
 
 
 def is_relation(cell: str) -> bool:

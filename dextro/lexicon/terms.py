@@ -20,7 +20,7 @@ class Terms:
     """Each spelling once. Everything else is indexed by position here."""
     concepts: Concepts
     links: Graph
-    """Outside concepts, and both ways. Without those that only relate two different things."""
+    """Outside concepts, and both ways."""
     antonyms: Graph
 
     @classmethod

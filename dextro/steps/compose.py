@@ -1,3 +1,4 @@
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,10 +27,10 @@ class Compose(Step):
     name = "compose"
     needs_terms = True
     slow = True
-    grid = {"rate": (0.04, 0.07, 0.1, 0.15), "sharpness": (7.0, 10.0, 14.0)}
+    grid = {"rate": (0.03, 0.06, 0.1, 0.15), "sharpness": (7.0, 10.0, 14.0)}
 
-    steps: int = 300
-    rate: float = 0.1
+    steps: int = 400
+    rate: float = 0.06
     sharpness: float = 10.0
     batch: int = 512
     push: float = 0.25
@@ -62,9 +63,10 @@ class Compose(Step):
         return Update(core=context.core.replaced(table), lengths=scale * lengths(table)[:, 0])
 
     def steps_for(self, terms: int) -> int:
-        epoch = terms / min(self.batch, max(terms, 1))
-        least = _LEAST_EPOCHS * epoch * self.steps / Compose.steps
-        return round(min(max(self.steps, least), _MOST_EPOCHS * epoch * self.steps / Compose.steps))
+        """`steps` suits a lexicon of 10,000 to 100,000 terms. Others get more, or fewer."""
+        epoch = max(terms / self.batch, 1)
+        usual = min(max(Compose.steps, _LEAST_EPOCHS * epoch), _MOST_EPOCHS * epoch)
+        return math.ceil(usual * self.steps / Compose.steps)
 
     def check(self) -> None:
         self._require(self.batch > 1, "batch must be 2 or more")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from dextro.kernels.graphs import degrees
 from dextro.lexicon.coverage import coverage_of
@@ -14,29 +15,28 @@ from dextro.lexicon.terms import Phrases, Terms
 from dextro.store.contents import Contents
 from dextro.text.pooling import pooling_matrix
 
-# WordNet has 4 phrases in 10 terms, and word-level steps suit it. Catalogues have 9 in 10.
-_MOSTLY = 2 / 3
-_TERMS_SAMPLED = 4096
+# A little over a half, as just half of WordNet's links have a phrase. It is best taught as words.
+_MOSTLY = 0.55
+_LINKS_SAMPLED = 2048
+_RELATIVES = "links between terms that are related but no synonyms"
 
 
 def phrase_share(contents: Contents, lexicons: Sequence[Lexicon]) -> float:
-    """Of the linked terms, those with a known token but no row. Large lexicons are sampled."""
-    found = total = 0.0
-    for lexicon in lexicons:
-        terms = lexicon.words
-        if len(terms) > _TERMS_SAMPLED:
-            terms = terms.gather(np.linspace(0, len(terms) - 1, _TERMS_SAMPLED).astype(int))
-        rowless = terms.filter(find_terms(contents.words, terms) < 0)
-        phrases = len(np.unique(contents.tokenizer.rows(rowless)[0]))
-        found += len(lexicon.words) * phrases / max(len(terms), 1)
-        total += len(lexicon.words)
-    return found / max(total, 1)
+    """Of the links, those that are usable only as phrases. Large lexicons are sampled."""
+    samples = [one.edges.some_links(_LINKS_SAMPLED) for one in lexicons]
+    weights = np.concatenate([[], *(weights for _, weights in samples)])
+    if not len(weights):
+        return 0
+    ends = pl.concat([ends for ends, _ in samples])
+    as_words = (find_terms(contents.words, ends) >= 0).reshape(-1, 2).all(axis=1)
+    as_phrases = np.isin(np.arange(len(ends)), contents.tokenizer.rows(ends)[0])
+    return float(np.average(as_phrases.reshape(-1, 2).all(axis=1) & ~as_words, weights=weights))
 
 
 def mostly_phrases(contents: Contents, lexicons: Sequence[Lexicon]) -> str:
     """Why the lexicons are better taught as phrases than as words; empty if they are not."""
     share = phrase_share(contents, lexicons)
-    return f"{share:.0%} of the terms are phrases with no row of their own" * (share > _MOSTLY)
+    return f"{share:.0%} of the links can be used only as phrases" * (share > _MOSTLY)
 
 
 def match_phrases(
@@ -49,14 +49,19 @@ def match_phrases(
     """As `match`, but the links have `phrases`, and the core holds the rows of their tokens."""
     given = [*lexicons, *antonyms]
     admit(sum(one.edges.footprint.phrasing for one in given))
-    terms, places = Terms.of(lexicons, antonyms)
+    # Linking must tell a concept from its parent, so a link between the two would do harm.
+    taught = [replace(one, edges=one.edges.without_relatives()) for one in lexicons]
+    terms, places = Terms.of(taught, antonyms)
     pooling = pooling_matrix(contents.tokenizer, terms.names)
     known = np.where(degrees(pooling) > 0, np.arange(len(terms.names)), -1)
-    coverage = tuple(
-        coverage_of(contents.words, one, known[place], one.edges.usable(known[place]), True)
-        for one, place in zip(given, places, strict=True)
-    )
+    coverage = []
+    for whole, part, place in zip(given, [*taught, *antonyms], places, strict=True):
+        found = coverage_of(
+            contents.words, part, known[place], part.edges.usable(known[place]), True
+        )
+        relatives = {_RELATIVES: len(whole) - len(part)} if len(part) < len(whole) else {}
+        coverage.append(replace(found, skipped=found.skipped | relatives))
     phrases = Phrases.of(terms, pooling)
     del terms, pooling
     links = match(contents.words, lexicons, antonyms, typed, admit, phrases)
-    return replace(links, coverage=coverage)
+    return replace(links, coverage=tuple(coverage))

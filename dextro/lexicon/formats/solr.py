@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dextro.files.streams import Source
 from dextro.lexicon.formats.base import Concept, Layout, Links, Peek, Record, Skipped
 from dextro.lexicon.formats.thesaurus_text import bad_line, entry_lines
-from dextro.lexicon.relations import relation_name
+from dextro.lexicon.relations import is_synonymy, relation_name
 
 _BANNER = "# Solr synonyms, written by dextro"
 # Solr itself has no quoting, but a spreadsheet quotes the groups that it saves.
@@ -21,10 +21,6 @@ _ESCAPED = re.compile(r"\\(.)")
 _NEEDS_ESCAPE = re.compile(r'[\\,|]|=(?=>)|^[#"]')
 # No escape carries a line break or another control character through Solr's parser.
 _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
-_SYNONYMOUS = re.compile(
-    r"|(has)?(exact|near)?syn(onym\w*)?|similar(to)?|paraphrase|equivalen(t|ce)|sameas"
-    r"|alias|variant|abbreviation|acronym"
-)
 _CODE_OR_LOG = re.compile(
     r"""[{};=<>`$]|\w[(\[]|::|\d:\d\d|^[(\[:*]|^//|^['"].*['"]$|\s[-+*/]\s|^_$"""
 )
@@ -137,7 +133,7 @@ def _write_rule(links: Links) -> Iterator[str | Skipped]:
     relation = relation_name(links.relation)
     if relation is None or links.weight <= 0:
         yield Skipped("pairs marked as having no link", len(links.tails))
-    elif not _SYNONYMOUS.fullmatch(re.sub(r"[\W_]", "", relation)):
+    elif not is_synonymy(relation):
         yield Skipped(f"{relation} links, which are not synonyms", len(links.tails))
     else:
         # A rule replaces its left side, so without the head a search would stop finding it.

@@ -50,6 +50,7 @@ class Linker:
         (words, dims), size = self.vectors.shape, bytes_of(names)
         self._batch = max(1, _BATCH_VALUES // dims)
         budget.hold(catalogue.held_bytes(len(names), dims, size + bytes_of(ids)))
+        budget.hold(catalogue.sketch_bytes(len(names), dims))
         budget.hold(_PER_WORD * words + min(_CACHE_BYTES, 4 * words * dims))
         embedding = pooling.working_bytes(self._batch, pooling.BATCH_BYTES, self.vectors.shape)
         budget.require(

@@ -9,6 +9,8 @@ from dextro.kernels.rows import nonzero_rows, ranges
 _TILE_SCORES = 1 << 21
 _SCORES_PER_NEIGHBOUR = 32  # A neighbour that is sorted and merged takes the room of this many.
 _GROUPS_PER_NEIGHBOUR = 8
+_SKETCH_SAMPLE = 1 << 13
+_ROUNDING = 1e-3  # Raises each ceiling by at least this, which is far more than float32 loses.
 
 
 @dataclass(frozen=True)
@@ -72,3 +74,32 @@ def _best_of(scores: np.ndarray, bar: np.ndarray, k: int, first_row: int) -> Nea
     found.scores[query[kept], place[kept]] = values[order][kept]
     found.rows[query[kept], place[kept]] = column[order][kept] + first_row
     return found
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """Short forms of unit rows, whose dot products are never under those of the rows.
+
+    A short form has the row's place along some main axes, then the length of the rest of it.
+    """
+
+    axes: np.ndarray  # (d, width), orthonormal
+    rows: np.ndarray  # (rows, width + 1)
+
+    @classmethod
+    def of(cls, rows: np.ndarray, width: int) -> "Sketch":
+        sample = rows[:: 1 + len(rows) // _SKETCH_SAMPLE]
+        vectors = np.linalg.eigh((sample.T @ sample).astype(np.float64))[1]
+        axes = vectors[:, -width:].astype(np.float32)
+        return cls(axes, _shortened(rows, axes))
+
+    def ceilings(self, query: np.ndarray) -> np.ndarray:
+        """For each row, a number that its product with a unit query does not pass."""
+        return self.rows @ _shortened(query[None], self.axes)[0]
+
+
+def _shortened(rows: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    short = np.empty((len(rows), axes.shape[1] + 1), np.float32)
+    along = np.matmul(rows, axes, out=short[:, :-1])
+    short[:, -1] = np.sqrt(1 + _ROUNDING - np.vecdot(along, along))
+    return short

@@ -16,6 +16,7 @@ import xxhash
 from scipy.sparse import csr_array
 
 from dextro.errors import InputError
+from dextro.kernels.nearest import Sketch
 from dextro.kernels.rows import nonzero_rows, normalize, ranges
 from dextro.lexicon.concepts import Concepts
 from dextro.lexicon.edges import bytes_of
@@ -32,6 +33,9 @@ _FEW_TEXTS = 16  # For so few, copying the rows that matter costs more than the 
 _BLOCK_VALUES = 1 << 18  # Of rows that are copied at once.
 _PAIRS = 1 << 18  # Of a text and a name, sorted at once.
 _GROUPS_PER_MATCH = 8
+_PROBES_PER_MATCH = 32
+_SKETCH_SHARE = 4  # A sketch has one value for this many of a row's.
+_SKETCH_DIMS = range(16, 1025)  # Wider rows take too long to find axes for.
 _NEVER = np.iinfo(np.int32).max
 _EXACT = 2  # The least score of a name that is the text itself. It outranks every cosine.
 
@@ -118,7 +122,8 @@ class Catalogue:
         found = Matches(np.full((len(rows), k), -1), np.full((len(rows), k), -np.inf, np.float32))
         searched = np.flatnonzero(self.copies < k)
         for start, stop in ranges(len(rows), max(1, min(_TEXTS, _PAIRS // k))):
-            best = self._best(texts[start:stop], _unit(rows[start:stop]), searched, k)
+            unit = _unit(rows[start:stop])
+            best = self._best(texts[start:stop], unit, searched, k, alone=len(rows) == 1)
             cells = start + best.texts, best.places()
             found.names[cells], found.scores[cells] = best.names, best.scores.clip(-1, 1)
         return found
@@ -134,10 +139,14 @@ class Catalogue:
             ranks[start:stop] = self._ranks(texts[start:stop], unit, right[start:stop])
         return ranks
 
-    def _best(self, texts: pl.Series, unit: np.ndarray, searched: np.ndarray, k: int) -> _Pairs:
+    def _best(
+        self, texts: pl.Series, unit: np.ndarray, searched: np.ndarray, k: int, alone: bool
+    ) -> _Pairs:
         best = self._top(self._exact(texts), k)
         unfilled = np.bincount(best.texts, minlength=len(unit)) < k
         asked = np.flatnonzero(unfilled & nonzero_rows(unit))
+        if alone and len(asked) and unit.shape[1] in _SKETCH_DIMS:
+            searched = self._shortlist(unit, searched, k)
         # The best k products so far, each of another concept. No name under them matters.
         peaks = np.full((len(asked), k), -np.inf, np.float32)
         waiting: list[_Pairs] = []
@@ -163,6 +172,18 @@ class Catalogue:
                 if sum(len(one.texts) for one in waiting) > _PAIRS:
                     best = settle(best)
         return settle(best) if waiting else best
+
+    def _shortlist(self, unit: np.ndarray, searched: np.ndarray, k: int) -> np.ndarray:
+        """The names that may be among the best k of one text.
+
+        A lone text's time goes into fetching rows from memory, and a sketch rules most out.
+        """
+        if len(searched) <= (count := _PROBES_PER_MATCH * k):
+            return searched
+        ceilings = self._sketch.ceilings(unit[0])[searched]
+        probes = searched[np.argpartition(ceilings, -count)[-count:]]
+        reached = self._top(self._scored(unit, np.zeros_like(probes), probes), k).scores
+        return searched[ceilings >= reached[-1]] if len(reached) == k else searched
 
     def _ranks(self, texts: pl.Series, unit: np.ndarray, right: csr_array) -> np.ndarray:
         exact = self._top(self._exact(texts), len(self.ids))
@@ -225,9 +246,9 @@ class Catalogue:
         """Some of the searched names, and their products with the texts, valid until the next."""
         if not len(unit):
             return
-        few = len(unit) <= _FEW_TEXTS and 2 * len(searched) > len(self.rows)
+        few = len(unit) <= _FEW_TEXTS and 4 * len(searched) > len(self.rows)
         width = _PAIRS // len(unit) if few else _TILE_SCORES // max(_TEXTS, unit.shape[1])
-        room = np.empty(0 if few else len(unit) * width, np.float32)
+        room = np.empty(0 if few else len(unit) * min(width, len(searched)), np.float32)
         for start, stop in ranges(len(searched), width):
             names = searched[start:stop]
             if few:
@@ -267,6 +288,10 @@ class Catalogue:
         return 2 * (self.rows.shape[1] + 2) * float(np.finfo(np.float32).eps)
 
     @cached_property
+    def _sketch(self) -> Sketch:
+        return Sketch.of(self.rows, self.rows.shape[1] // _SKETCH_SHARE)
+
+    @cached_property
     def _index(self) -> StringIndex:
         slices = (self.names[start:stop] for start, stop in ranges(len(self.names), _PAIRS))
         hashes = (hashes_of([_plain(name) for name in some.to_list()]) for some in slices)
@@ -300,6 +325,11 @@ def named_concepts(lexicons: Sequence[Lexicon]) -> tuple[pl.Series, pl.Series, n
 def held_bytes(names: int, dims: int, size: int) -> int:
     """What a catalogue keeps, for that many names of `size` bytes in all."""
     return names * (4 * dims + 64) + size
+
+
+def sketch_bytes(names: int, dims: int) -> int:
+    """What a catalogue keeps as well, once it has been asked for a single text."""
+    return 4 * names * (dims // _SKETCH_SHARE + 1)
 
 
 def working_bytes(texts: int, dims: int, k: int = 1) -> int:

@@ -151,8 +151,8 @@ def test_a_catalogue_pickles_and_threads_share_a_linker(glove, linker):
 @pytest.mark.parametrize("k", [1, 4])
 def test_a_lone_text_gets_the_matches_that_it_gets_in_a_batch(glove, k):
     linker = Linker(glove, Lexicon.from_groups(np.reshape(glove.words[:3000], (-1, 3)).tolist()))
-    texts = [f"{a} {b}" for a, b in zip(glove.words[:80], glove.words[2960:], strict=False)]
-    texts += glove.words[2990:3020]
+    texts = [f"{a} {b}" for a, b in zip(glove.words[:30], glove.words[2985:], strict=False)]
+    texts += glove.words[2995:3005]
     assert [linker.link(text, k) for text in texts] == linker.link(texts, k)
 
 

@@ -376,10 +376,13 @@ def _mix(rows: np.ndarray, owners: np.ndarray) -> None:
 
 
 def _copies(rows: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    digests = np.fromiter((xxhash.xxh3_128_digest(row.data) for row in rows), "V16", len(rows))
-    high, low = digests.view(np.uint64).reshape(-1, 2).T
-    names = pl.DataFrame({"high": high, "low": low, "owner": owners})
-    is_new = names.select(pl.struct(pl.all()).is_first_distinct()).to_series()
-    earlier = pl.col("new").cum_sum().over("high", "low") - 1
-    copies = names.with_columns(new=is_new).select(earlier).to_series().to_numpy()
-    return np.where(is_new.to_numpy() & nonzero_rows(rows), copies, _NEVER).astype(np.int32)
+    digests = np.fromiter((xxhash.xxh3_128_digest(row.data) for row in rows), "S16", len(rows))
+    order = np.argsort(digests, kind="stable")  # Equal rows meet, and their concepts ascend.
+    digests, owners = digests[order], owners[order]
+    new_row, new_owner = np.ones((2, len(rows)), bool)
+    new_row[1:], new_owner[1:] = digests[1:] != digests[:-1], owners[1:] != owners[:-1]
+    seen = np.cumsum(counted := new_row | new_owner)
+    copies = np.full(len(rows), _NEVER, np.int32)
+    copies[order[counted]] = (seen - np.maximum.accumulate(seen * new_row))[counted]
+    copies[~nonzero_rows(rows)] = _NEVER
+    return copies

@@ -175,6 +175,11 @@ def test_texts_that_look_like_syntax_stay_whole(link, name, header, texts):
     assert [one["text"] for one in records("out.jsonl")] == texts
 
 
+def test_two_stray_quotes_join_no_rows_of_a_tsv_file(link):
+    link(put("in.tsv", 'id\ttext\n1\t"big cat\n2\tnail 5"\n'))
+    assert [row[:2] for row in cells("out.csv")[1:]] == [["1", '"big cat'], ["2", 'nail 5"']]
+
+
 def test_json_values_keep_their_types(link):
     rows = [
         {"text": "cat", "n": 2**60, "x": 1, "mixed": "007", "deep": {"a": [1, None]}, "ok": True},

@@ -8,21 +8,8 @@ from dextro.files.text import header_key
 TEXT = "text"
 JSON_TEXT = {b"dextro": b"json"}
 """The metadata of a column whose values have no one type, and so are kept as JSON."""
-_USUAL = [
-    "texts",
-    "mention",
-    "query",
-    "sentence",
-    "phrase",
-    "term",
-    "title",
-    "jobtitle",
-    "name",
-    "description",
-    "content",
-    "document",
-    "body",
-]
+_USUAL = ["texts", "mention", "query", "sentence", "phrase", "term", "title", "jobtitle", "name"]
+_USUAL += ["description", "content", "document", "body"]
 _MOST_LISTED = 30
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -61,7 +62,7 @@ class Header:
 def open_delimited(source: Source, header: Header, wanted: str | None) -> TextTable:
     spaced = len(header.names) > 1 and all(name.startswith(" ") for name in header.names[1:])
     dialect = {"delimiter": header.delimiter, "skipinitialspace": spaced}
-    if header.delimiter in ("\t", _NO_DELIMITER) and not _obeys_quotes(source, dialect):
+    if header.delimiter in ("\t", _NO_DELIMITER) and not _obeys_quotes(source, header.delimiter):
         dialect["quoting"] = csv.QUOTE_NONE
 
     def rows() -> Iterator[Row]:
@@ -98,16 +99,19 @@ def _long_cells() -> Iterator[None]:
         csv.field_size_limit(usual)
 
 
-def _obeys_quotes(source: Source, dialect: dict[str, object]) -> bool:
+def _obeys_quotes(source: Source, delimiter: str) -> bool:
     """Spreadsheets quote a TSV file's cells. Most programs do not, and mean a `"` as it stands."""
-    if any('"' in text for _, text in text_blocks(source)):
-        try:
-            with _long_cells():
-                for _ in split_cells(_lines(source), source, **dialect):
-                    pass
-        except InputError:
-            return False
-    return True
+    if not any('"' in text for _, text in text_blocks(source)):
+        return True
+    try:
+        with _long_cells():
+            rows = sum(1 for _ in split_cells(_lines(source), source, delimiter=delimiter))
+    except InputError:
+        return False
+    # Two stray quotes would join the lines between them, though each line is a whole row.
+    lines = Counter(line.count(delimiter) if line.strip("\r\n") else -1 for line in _lines(source))
+    all_whole = len(lines.keys() - {-1}) == 1 and 0 not in lines
+    return rows == lines.total() or not all_whole
 
 
 def _squared(rows: Iterable[Row], width: int, source: Source) -> Iterator[tuple[int, list[str]]]:

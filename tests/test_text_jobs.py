@@ -145,7 +145,7 @@ def test_any_cell_comes_out_as_it_went_in(link, rows, delimiter):
 
 
 SAVED = {
-    "bom.csv": '\ufeffsep=;\r\nid;Text\r\n007;"cat, big"\r\n\r\n8\r\n',
+    "bom.csv": '\ufeffsep=;\r\nid;Text\r\n007;"cat, big"\r\n \r\n8\r\n',
     "titled.csv": 'Export of May,\n\nid,Job title\n007,"cat, big"\n8,\n',
     "spaced.csv": 'id, text\n007, "cat, big"\n8, \n',
     "excel.txt": "id\ttext\n007\tcat, big\n8\t\n",

@@ -33,20 +33,18 @@ def pack(value: Any, place: Location) -> Callable[[], Any]:
 
 
 def pack_once(value: Any, place: Location) -> Callable[[], Any]:
-    """As `pack`, for a dataclass that all tasks use: each worker loads it once, and keeps it."""
-    return _Once(_pack_fields(value, place))
+    """As `pack`, for an object that all tasks use: each worker makes it once, and keeps it.
 
-
-def _pack_fields(value: Any, place: Location) -> Callable[[], Any]:
-    if not is_dataclass(value):
+    It is made from its fields if it is a dataclass, or else as its own `__reduce__` says.
+    """
+    if is_dataclass(value):
+        make, parts = type(value), [getattr(value, field.name) for field in fields(value)]
+    elif "__reduce__" in vars(type(value)):
+        make, parts = value.__reduce__()
+    else:
         return pack(value, place)
-    names = [field.name for field in fields(value) if field.init]
-    parts = {name: _pack_fields(getattr(value, name), place / name) for name in names}
-    return partial(_load_fields, type(value), parts)
-
-
-def _load_fields(kind: type, parts: dict[str, Callable[[], Any]]) -> Any:
-    return kind(**{name: load() for name, load in parts.items()})
+    loads = [pack(part, place / str(index)) for index, part in enumerate(parts)]
+    return _Once(lambda: make(*(load() for load in loads)))
 
 
 class _Once:

@@ -118,7 +118,7 @@ def _squared(rows: Iterable[Row], width: int, source: Source) -> Iterator[tuple[
     """Each row's length and its `width` cells. A blank line is a row only of a lone column."""
     for line, cells in rows:
         if len(cells) != width:
-            if not cells and width > 1:
+            if len(cells) <= 1 < width and not "".join(cells).strip():
                 continue
             if any(cell.strip() for cell in cells[width:]):
                 raise InputError(

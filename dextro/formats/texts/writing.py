@@ -54,10 +54,8 @@ class Delimited(TableFormat):
         return self._lines([pl.Series([name]) for name in schema.names])
 
     def encode(self, rows: pa.Table) -> bytes:
-        printable = map(_printable, rows.schema, rows.columns)
-        return self._lines(
-            [_as_json(one) if one.dtype.is_nested() else one for one, _ in printable]
-        )
+        columns = [values for values, _ in map(_printable, rows.schema, rows.columns)]
+        return self._lines([_as_json(one) if one.dtype.is_nested() else one for one in columns])
 
     def _lines(self, columns: list[pl.Series]) -> bytes:
         # polars would write an empty string as two quotes.
@@ -75,10 +73,8 @@ class JsonLines(TableFormat):
         for field, column in zip(rows.schema, rows.columns, strict=True):
             values, is_json = _printable(field, column)
             key = ("," if parts else "{") + json.dumps(field.name, ensure_ascii=False) + ":"
-            parts += [
-                pl.lit(key),
-                pl.lit(values.fill_null("null") if is_json else _as_json(values)),
-            ]
+            encoded = values.fill_null("null") if is_json else _as_json(values)
+            parts += [pl.lit(key), pl.lit(encoded)]
         lines = pl.select(pl.concat_str(*parts, pl.lit("}")))
         return lines.write_csv(include_header=False, quote_style="never").encode()
 

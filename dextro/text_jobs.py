@@ -1,6 +1,8 @@
 """The functions that go from a file of texts to a file of results: `embed` and `link`."""
 
 import os
+from collections.abc import Callable
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, TypedDict, Unpack
 
@@ -12,6 +14,7 @@ from dextro.engine.texts.pipeline import run
 from dextro.engine.texts.summary import TextSummary
 from dextro.engine.texts.work import Embedding, Linking, Work
 from dextro.errors import InputError
+from dextro.files import catalog
 from dextro.files.location import Location
 from dextro.files.paths import PathLike, UniversalPath, locate
 from dextro.lexicon.given import as_lexicons
@@ -46,8 +49,7 @@ def embed(
 
     For texts that are in memory, use `Vectors.embed`.
     """
-    settings, destination = _check(texts, output, Embedding.suffixes, options)
-    return _run(vectors, texts, Embedding(unit), destination, settings, options)
+    return _Draft.of(texts, output, Embedding.suffixes, options).run(vectors, Embedding(unit))
 
 
 def link(
@@ -68,45 +70,47 @@ def link(
         raise InputError(f"-k must be 1 or more, not {k!r}.")
     if min_score is not None and not -1 <= min_score <= 1:
         raise InputError(f"--min-score takes a cosine, from -1 to 1, not {min_score}.")
-    settings, destination = _check(texts, output, Linking.suffixes, options)
+    draft = _Draft.of(texts, output, Linking.suffixes, options)
     lexicon = opening.with_options(lexicon, options.get("storage_options"))
-    lexicons = tuple(as_lexicons(lexicon, settings.progress, settings.memory))
+    lexicons = tuple(as_lexicons(lexicon, draft.settings.progress, draft.settings.memory))
     if not lexicons:
         raise InputError("Give the lexicon whose concepts the texts are linked to, with -l.")
     work = Linking(lexicons, int(k), None if min_score is None else float(min_score))
-    return _run(vectors, texts, work, destination, settings, options)
+    return draft.run(vectors, work)
 
 
-def _check(
-    texts: PathLike, output: PathLike, suffixes: tuple[str, ...], options: TextOptions
-) -> tuple[RunSettings, TableOutput]:
-    """So that a mistake fails before anything is read."""
-    if unknown := set(options).difference(TextOptions.__annotations__):
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    if not isinstance(texts, str | os.PathLike | UniversalPath | Location):
-        raise InputError(
-            "The texts must be a path. For texts in memory, use Vectors.embed or dextro.Linker."
-        )
-    source = locate(texts, options.get("storage_options"))
-    if not source.on_the_web:
-        source.require()
-    target = locate(output, options.get("storage_options"))
-    return RunSettings.among(options), TableOutput.at(target, suffixes)
+@dataclass(frozen=True)
+class _Draft:
+    """A job's files and options, checked early so that a mistake fails before anything is read."""
 
+    texts: Location
+    output: TableOutput
+    options: TextOptions
+    settings: RunSettings
 
-def _run(
-    vectors: Any,
-    texts: PathLike,
-    work: Work,
-    output: TableOutput,
-    settings: RunSettings,
-    options: TextOptions,
-) -> TextSummary:
-    storage = options.get("storage_options")
-    held = opening.in_memory(vectors)  # It may own a temporary folder, so it lives to the end.
-    given = opening.with_options(vectors, storage) if held is None else held
-    reading = options.get("member"), options.get("limit"), options.get("ignore_header", False)
-    origin = opening.origin_of(given, *reading, settings.progress)
-    replacing = options.get("overwrite", False), options.get("force", False)
-    job = TextJob(origin, locate(texts, storage), options.get("column"), work, output, *replacing)
-    return run(job, settings)
+    @classmethod
+    def of(
+        cls, texts: PathLike, output: PathLike, suffixes: tuple[str, ...], options: TextOptions
+    ) -> "_Draft":
+        if unknown := set(options).difference(TextOptions.__annotations__):
+            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        if not isinstance(texts, str | os.PathLike | UniversalPath | Location):
+            raise InputError(
+                "The texts must be a path. For texts in memory, use Vectors.embed or dextro.Linker."
+            )
+        settings, storage = RunSettings.among(options), options.get("storage_options")
+        destination = TableOutput.at(locate(output, storage), suffixes)
+        source = catalog.find(texts, None, settings.progress, storage).location
+        if not source.on_the_web:
+            source.require()
+        return cls(source, destination, options, settings)
+
+    def run(self, vectors: Any, work: Work) -> TextSummary:
+        get: Callable[..., Any] = self.options.get
+        held = opening.in_memory(vectors)  # It may own a temporary folder, so it lives to the end.
+        given = opening.with_options(vectors, get("storage_options")) if held is None else held
+        reading = get("member"), get("limit"), get("ignore_header", False)
+        origin = opening.origin_of(given, *reading, self.settings.progress)
+        replacing = get("overwrite", False), get("force", False)
+        job = TextJob(origin, self.texts, get("column"), work, self.output, *replacing)
+        return run(job, self.settings)

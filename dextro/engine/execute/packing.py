@@ -37,8 +37,9 @@ def pack_once(value: Any, place: Location) -> Callable[[], Any]:
 
     It is made from its fields if it is a dataclass, or else as its own `__reduce__` says.
     """
+    make: Callable[..., Any]
     if is_dataclass(value):
-        make, parts = type(value), [getattr(value, field.name) for field in fields(value)]
+        make, parts = value.__class__, [getattr(value, field.name) for field in fields(value)]
     elif "__reduce__" in vars(type(value)):
         make, parts = value.__reduce__()
     else:

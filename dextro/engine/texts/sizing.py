@@ -14,6 +14,7 @@ from dextro.units import MIB, format_size
 
 _ARROW = 40 * MIB  # pyarrow, loaded and used.
 _PER_WORD = 32  # In the tokenizer's index, and in the list of used rows.
+_PER_CUT_BYTE = 26  # A batch may be a single text, which is cut into tokens all at once.
 _ENCODED_COPIES = 4  # As columns, as cells, as lines, and compressed.
 
 
@@ -23,6 +24,7 @@ def keep_to_budget(space: Workspace, job: TextJob, loading: Demand, largest: Lim
     encoded = _output_bytes(job, dims, largest.rows, largest.size)
     task = largest.size + max(
         pooling.working_bytes(largest.rows, largest.size, shape),
+        _PER_CUT_BYTE * largest.size,
         rows + work.working_bytes(largest.rows, dims),
         rows + _ENCODED_COPIES * encoded,
     )

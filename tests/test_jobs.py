@@ -287,7 +287,9 @@ def test_words_cannot_steer_the_terminal(cli):
 
 def test_the_demo(cli):
     assert "Nearest words" in cli("demo").out
-    scores = cli("demo", "--json").json["scores"]
+    shown = cli("demo", "--json").json
+    scores, linking = shown["scores"], shown["linking"]["scores"]
+    assert linking["after"]["value"] > linking["before"]["value"]
     assert scores["extro"]["ws353"]["value"] > scores["before"]["ws353"]["value"] + 0.05
     assert (
         sum(path.stat().st_size for path in (Path(dextro.__file__).parent / "sample").iterdir())

@@ -12,7 +12,10 @@ from sklearn.metrics import label_ranking_average_precision_score, top_k_accurac
 
 import dextro
 from dextro.evaluation.mentions import MentionSet, as_mention_sets
+from dextro.evaluation.splits import Sets
 from dextro.files.catalog import SAMPLE
+from dextro.steps.compose import Compose
+from dextro.steps.recipes import resolve
 from dextro.text.catalogue import MIX
 
 WORDS = ["car", "auto", "dog", "hound", "fast", "tea"]
@@ -152,3 +155,73 @@ def test_the_report_lists_what_was_gained_and_lost(cli, tiny, monkeypatch):
     cli("report", "tiny.txt", "after.zarr", *files, "-o", "m.tsv", "--overwrite").refused(
         "would overwrite"
     )
+
+
+@pytest.fixture
+def narrow(glove, terms):
+    """Files of narrow vectors, concepts, and two sets of mentions."""
+    groups, pairs = terms
+    dextro.Lexicon.from_groups(groups).write("terms.tsv", "concepts")
+    for name, part in {"dev.csv": pairs[:120], "test.csv": pairs[120:]}.items():
+        pl.DataFrame(part, ["text", "concept"], orient="row").write_csv(name)
+    dextro.convert((glove.words, glove.to_numpy()[:, :24]), "in.zarr")
+
+
+def accuracy(vectors, lexicon="terms.tsv"):
+    return float(dextro.evaluate(vectors, mentions="test.csv", lexicon=lexicon, bootstrap=0))
+
+
+def test_the_gate_on_mentions(cli, narrow):
+    job = 'vectors = "in.zarr"\nlexicons = "terms.tsv"\nmentions = "test.csv"\nadd_words = true\n'
+    fit = "fit", "--config", put("job.toml", job), "--steps", "compose:steps=30", "-o"
+    cli(*fit, "out.zarr", "--floor", "test=0.99").refused("under its floor of 0.99", code=1)
+    assert not Path("out.zarr").exists()
+    scores = cli(*fit, "out.zarr", "--floor", "test=0.1", "--json").json["scores"]["test"]
+    counts = {"pairs": 120, "total": 120, "counts": "mentions"}
+    assert scores == {"before": accuracy("in.zarr"), "after": accuracy("out.zarr")} | counts
+    cli(*fit, "test.csv", "--overwrite").refused("would overwrite")
+    cli(*fit, "new.zarr", "--floor", "other=0.1").refused("the sets are: test")
+
+
+@pytest.fixture
+def short_search(monkeypatch):
+    monkeypatch.setattr(Compose, "grid", {"rate": (0.04,)})
+    monkeypatch.setattr(Compose, "steps_for", lambda self, terms: 10)
+    monkeypatch.setattr("dextro.evaluation.tuning._MOVES", resolve("whiten,retro:1,compose"))
+
+
+def test_tune_measures_what_fit_and_evaluate_give(narrow, short_search):
+    found = dextro.tune("in.zarr", "terms.tsv", mentions="dev.csv", test="test.csv", max_steps=2)
+    assert found.tradeoffs["input"].held_out == {"test": accuracy("in.zarr")}
+    kinds = {tuple(step.name for step in trial.steps): trial for trial in found.trials[1:]}
+    assert ("retro",) in kinds and any(len(kind) == 2 and "compose" in kind for kind in kinds)
+    for trial in kinds.values():
+        fitted = dextro.fit("in.zarr", "terms.tsv", trial.steps)
+        assert trial.held_out["test"] == accuracy(fitted), str(trial)
+
+
+def test_tune_on_a_lexicon_of_phrases_alone(cli, narrow, terms, short_search):
+    groups = {id: [f"{name} thing" for name in names] for id, names in terms[0].items()}
+    dextro.Lexicon.from_groups(groups).write("phrases.tsv", "concepts")
+    tune = "tune", "in.zarr", "-l", "phrases.tsv", "--mentions", "dev.csv", "--max-steps", 2
+    found = cli(*tune, "--test", "test.csv", "ws353", "--json").json["tradeoffs"]
+    assert found["default"]["held_out"]["test"] == accuracy(
+        dextro.fit("in.zarr", "phrases.tsv"), "phrases.tsv"
+    )
+    fit = "fit", "--config", "job.toml", "--mentions", "test.csv", "--pairs", "ws353", "--json"
+    scores = {name: score["after"] for name, score in cli(*fit).json["scores"].items()}
+    assert scores == pytest.approx(found["best"]["held_out"], abs=1e-3)
+    cli(*tune, "--test", "dev.csv", "-o", "other.toml").refused("0 mentions to tune on")
+
+
+def test_no_text_is_both_tuned_and_reported_on():
+    texts = [f"text {number}" for number in range(150)]
+    mentions = MentionSet.of((text, "C") for text in texts + [one.upper() for one in texts[:30]])
+    parts = Sets([], [mentions]).split(Sets([], []), seed=0)
+    dev, held = (part.mentions[0].texts.str.to_lowercase() for part in parts)
+    assert set(dev).isdisjoint(held) and len(dev) + len(held) == 180 and 60 <= len(held) < 90
+
+
+def test_the_sample_mentions_are_not_among_the_sample_terms():
+    names = {name for one in dextro.Lexicon.read("sample-terms").concepts() for name in one.names}
+    assert names.isdisjoint(MentionSet.read("sample-mentions").texts)

@@ -1,8 +1,12 @@
-from typing import Any
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
 
 import dextro
 from dextro.cli import options as shared
 from dextro.cli.terminal import Terminal
+
+if TYPE_CHECKING:
+    from dextro.report.mentions import Linking
 
 _STEPS = {
     "whiten": "the control, with no lexicon",
@@ -10,6 +14,7 @@ _STEPS = {
     "balanced": "the preset whose strength the default chooses",
 }
 _WORDS = ("increase", "strong", "win", "happy")
+_PHRASE_STEPS = "compose:steps=100"  # Shorter than the preset, to keep the demo quick.
 
 
 @shared.with_options()
@@ -24,8 +29,10 @@ def command(terminal: Terminal) -> None:
     evaluation = dextro.evaluate({"before": before} | fitted, "ws353", bootstrap=0)
     sides = {"before": before, "after": fitted["balanced"]}
     near = {name: one.neighbors(_WORDS, 5, **here) for name, one in sides.items()}
+    linking = _teach_phrases(before)
     if terminal.as_json:
-        terminal.json({"scores": evaluation.to_dict(), "neighbors": near})
+        found = {"scores": evaluation.to_dict(), "neighbors": near, "linking": asdict(linking)}
+        terminal.json(found)
         return
 
     scores = {name: row["ws353"] for name, row in evaluation.scores.items()}
@@ -39,4 +46,35 @@ def command(terminal: Terminal) -> None:
         listed = {side: ", ".join(other for other, _ in near[side][word]) for side in sides}
         rows += [[f"  {word}", "before", listed["before"]], ["", "after", listed["after"]]]
     terminal.table(rows)
+    _show_linking(terminal, linking)
     terminal.say("", "On all of GloVe: dextro fit glove.42B.300d -l wordnet -o fitted.zarr")
+
+
+def _teach_phrases(before: "dextro.Vectors") -> "Linking":
+    from dextro.budget import Budget
+    from dextro.evaluation.mentions import MentionSet
+    from dextro.progress import silent
+    from dextro.report.mentions import compare_linking
+
+    terms, mentions = dextro.Lexicon.read("sample-terms"), MentionSet.read("sample-mentions")
+    after = dextro.fit(before, terms, _PHRASE_STEPS, scheduler="threads")
+    embedders = {"before": before.embed, "after": after.embed}
+    return compare_linking([mentions], embedders, [terms], silent, Budget())[mentions.name]
+
+
+def _show_linking(terminal: Terminal, linking: "Linking") -> None:
+    before, after = linking.scores.values()
+    gained, lost = linking.gained["after"], linking.lost["after"]
+    terminal.say(
+        "",
+        f"Taught it phrases too. How often {before.total} unseen ones find their WordNet concept",
+        f"  {before.value:.3f} before, {after.value:.3f} after compose: "
+        f"{gained.count} gained, {lost.count} lost",
+    )
+    shown = [("gained", one) for one in gained.listed[:3]] + [
+        ("lost", one) for one in lost.listed[:1]
+    ]
+    rows = [
+        [f"  {kind}", one.text, str(one.before.term), str(one.after.term)] for kind, one in shown
+    ]
+    terminal.table([["", "phrase", "match before", "match after"], *rows])

@@ -4,6 +4,7 @@ from typer import Option
 
 import dextro
 from dextro.cli import options as shared
+from dextro.cli.mentions import Mentions
 from dextro.cli.terminal import Terminal
 
 
@@ -17,9 +18,10 @@ def command(
     directed: shared.Directed = False,
     layout: shared.Layout = None,
     pairs: shared.Pairs = None,
+    mentions: Mentions = None,
     test: Annotated[
         list[str] | None,
-        Option(metavar="FILE", help="Sets to report on. [default: a third of each of --pairs]"),
+        Option(metavar="FILE", help="Pairs or mentions to report on. [default: a third of each]"),
     ] = None,
     output: Annotated[
         str, Option("--output", "-o", metavar="FILE", help="The job file to write.")
@@ -29,14 +31,15 @@ def command(
     overwrite: bool = False,
     **options: Any,
 ) -> None:
-    """Search for the steps that suit your own rated pairs."""
+    """Search for the steps that suit your own rated pairs or mentions."""
     from dextro.evaluation.inputs import open_within
     from dextro.files.paths import locate, refuse_to_replace
     from dextro.jobfile import format_job
     from dextro.lexicon.given import as_lexicon_lists
 
     target, progress = locate(output), terminal.progress
-    inputs = [path for paths in (lexicons, groups, antonyms, pairs, test) for path in paths or ()]
+    lists = lexicons, groups, antonyms, pairs, mentions, test
+    inputs = [path for paths in lists for path in paths or ()]
     refuse_to_replace(target, overwrite, map(locate, [vectors, *inputs]))
     job: dict[str, Any] = {"vectors": vectors, "lexicons": lexicons, "groups": groups}
     fitted = str(target.sibling(f"{target.name.removesuffix('.toml')}.zarr"))
@@ -53,8 +56,8 @@ def command(
     )
     read, opposites = as_lexicon_lists((files, antonyms), progress, budget)
     (opened,) = open_within(vectors, budget, progress, **options).values()
-    search: dict[str, Any] = {"test": test, "max_steps": max_steps, "seed": seed}
-    search |= {"memory": budget, "workers": options.get("workers")}
+    search: dict[str, Any] = {"mentions": mentions, "test": test, "max_steps": max_steps}
+    search |= {"seed": seed, "memory": budget, "workers": options.get("workers")}
     result = dextro.tune(opened, read, pairs, antonyms=opposites, progress=progress, **search)
     steps = [step.to_dict() for step in result.steps]
     target.replace(format_job(job | {"steps": steps}, target).encode())

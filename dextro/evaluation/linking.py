@@ -53,16 +53,19 @@ def check_mentions(sets: Sequence[MentionSet], lexicons: Sequence[Lexicon], budg
 def catalogue_within(lexicons: Sequence[Lexicon], embed: Embed, budget: Budget) -> Catalogue:
     """The catalogue, if there is room for it and for a search of it."""
     ids, names, owners = named_concepts(lexicons)
-    size, dims = bytes_of(names), embed(names[:1]).shape[1]
-    batch = _batch(dims)
-    held = held_bytes(len(names), dims, size + bytes_of(ids))
-    embedding = pooling.working_bytes(batch, min(size, pooling.BATCH_BYTES), (size, dims))
-    working = held + embedding + working_bytes(batch, dims)
-    budget.require(f"linking to {len(names):,} names", working)
+    dims = embed(names[:1]).shape[1]
+    budget.require(f"linking to {len(names):,} names", catalogue_bytes(ids, names, dims))
     rows = np.empty((len(names), dims), np.float32)
-    for start, stop in ranges(len(names), batch):
+    for start, stop in ranges(len(names), _batch(dims)):
         rows[start:stop] = embed(names[start:stop])
     return Catalogue.of_rows(ids, names, owners, rows)
+
+
+def catalogue_bytes(ids: pl.Series, names: pl.Series, dims: int) -> int:
+    size, batch = bytes_of(names), _batch(dims)
+    embedding = pooling.working_bytes(batch, min(size, pooling.BATCH_BYTES), (size, dims))
+    searching = 4 * dims * batch + working_bytes(batch, dims)
+    return held_bytes(len(names), dims, size + bytes_of(ids)) + max(embedding, searching)
 
 
 def _batch(dims: int) -> int:

@@ -13,7 +13,7 @@ import polars as pl
 from dextro.budget import Budget, Memory
 from dextro.errors import InputError
 from dextro.evaluation.inputs import text_size
-from dextro.evaluation.pairs import is_rows, named_apart, stem_of
+from dextro.evaluation.pairs import PairSet, is_rows, named_apart, stem_of
 from dextro.files import catalog
 from dextro.files.location import Location
 from dextro.files.paths import PathLike
@@ -84,8 +84,14 @@ def as_mention_sets(
     return named_apart(budget.each(read, given if several else [given]))
 
 
-def has_mention_header(path: PathLike, progress: Progress = silent) -> bool:
-    return bool(_header_line(sample_lines(catalog.find_local(path, progress=progress))))
+def holds_mentions(given: Any, progress: Progress = silent) -> bool:
+    """Whether a set is one of mentions, and not of rated pairs."""
+    if isinstance(given, list | tuple):
+        return is_rows(given) and len(given[0]) == 2
+    if isinstance(given, PairSet | MentionSet | Mapping) or hasattr(given, "columns"):
+        return not isinstance(given, PairSet)
+    sample = sample_lines(catalog.find_local(given, progress=progress))
+    return bool(_header_line(sample))
 
 
 def _as_mention_set(given: Any, progress: Progress, budget: Budget) -> MentionSet:

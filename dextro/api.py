@@ -82,7 +82,8 @@ def fit(
         for read in as_lexicon_lists((lexicon, antonyms), progress, draft.settings.memory)
     )
     scored = pairs or mentions is not None or floors
-    gate = Gate.build(pairs, floors, progress, mentions, lexicons) if scored else None
+    memory = draft.settings.memory
+    gate = Gate.build(pairs, floors, progress, mentions, lexicons, memory) if scored else None
 
     chooses = steps is None and preset is None
 

@@ -11,9 +11,11 @@ from helpers import put, unit
 from sklearn.metrics import label_ranking_average_precision_score, top_k_accuracy_score
 
 import dextro
+from dextro.evaluation.gate import Gate
 from dextro.evaluation.mentions import MentionSet, as_mention_sets
 from dextro.evaluation.splits import Sets
 from dextro.files.catalog import SAMPLE
+from dextro.progress import silent
 from dextro.steps.compose import Compose
 from dextro.steps.recipes import resolve
 from dextro.text.catalogue import MIX
@@ -130,6 +132,9 @@ def test_mentions_need_a_lexicon_and_room(cli, tiny):
     terms = dextro.Lexicon.from_groups(CONCEPTS)
     with pytest.raises(dextro.InputError, match=r"too small for linking to 3 names"):
         dextro.evaluate(tiny, mentions="m.tsv", lexicon=terms, memory="210MiB")
+    gate = Gate.build(None, None, silent, "m.tsv", [terms], memory="210MiB")
+    with pytest.raises(dextro.InputError, match=r"too small for linking to 3 names"):
+        gate(None, tiny.contents, None)
 
 
 def test_groups_go_by_their_first_name_beside_word_pairs(cli, tiny):

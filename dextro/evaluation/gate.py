@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dextro.budget import Budget
+from dextro.budget import Budget, Memory
 from dextro.engine.evidence.record import FIGURES, Evidence
 from dextro.errors import GateError, InputError
 from dextro.evaluation.linking import check_mentions
@@ -25,6 +25,7 @@ class Gate:
     floors: dict[str, float]
     mentions: list[MentionSet]
     lexicons: list[Lexicon]
+    memory: Memory
 
     @classmethod
     def build(
@@ -34,11 +35,14 @@ class Gate:
         progress: Progress,
         mentions: Any = None,
         lexicons: Sequence[Lexicon] = (),
+        memory: Memory = None,
     ) -> "Gate":
         """A floor on a named set brings that set in by itself."""
         sets = as_pair_sets(pairs or [], progress)
-        linked = named_apart(as_mention_sets(mentions, progress), (one.name for one in sets))
-        check_mentions(linked, lexicons, Budget())
+        linked = named_apart(
+            as_mention_sets(mentions, progress, memory), (one.name for one in sets)
+        )
+        check_mentions(linked, lexicons, Budget.of(memory))
         resolved = {}
         for name, floor in (floors or {}).items():
             if not isinstance(floor, int | float) or not -1 <= floor <= 1:
@@ -54,7 +58,9 @@ class Gate:
                     )
                 sets += [] if needed in given else [PairSet.read(needed, progress)]
             resolved[name] = floor
-        return cls(sets, resolved, linked, list(lexicons) if linked else [])
+        return cls(
+            sets, resolved, linked, list(lexicons) if linked else [], memory if linked else None
+        )
 
     @property
     def reads(self) -> tuple[Location, ...]:
@@ -83,7 +89,12 @@ class Gate:
         given = {"before": before, "after": after}
         embeddings = {name: Vectors.of(one) for name, one in given.items() if one}
         result = evaluate(
-            embeddings, self.sets, mentions=self.mentions, lexicon=self.lexicons, bootstrap=0
+            embeddings,
+            self.sets,
+            mentions=self.mentions,
+            lexicon=self.lexicons,
+            bootstrap=0,
+            memory=self.memory,
         )
         return {
             name: {key: row[name].value for key, row in result.scores.items()}

@@ -2,6 +2,7 @@
 
 python -m benchmarks.synthetic vectors WORDS_FILE OUT ROWS DIMS [PREFIX]
 python -m benchmarks.synthetic lexicon WORDS_FILE OUT LINKS
+python -m benchmarks.synthetic catalogue WORDS_FILE OUT NAMES
 """
 
 import sys
@@ -32,7 +33,22 @@ def lexicon(words, target, links):
     lines.write_csv(target, separator=" ", include_header=False, quote_style="never")
 
 
+def catalogue(words, target, names):
+    """Concepts of four names. Each has two of its concept's words, and two others."""
+    random, count = np.random.default_rng(0), int(names)
+    words = words.filter(words.str.contains("^[a-z]+$"))
+
+    def drawn(size):
+        return (len(words) ** random.random(size)).astype(int) - 1  # By Zipf's law.
+
+    concepts = np.arange(count) // 4
+    columns = [drawn(count)[concepts], drawn(count), drawn(count)[concepts], drawn(count)]
+    tokens = pl.DataFrame({str(i): words.gather(column) for i, column in enumerate(columns)})
+    table = tokens.select(concept=concepts, term=pl.concat_str(pl.all(), separator=" "))
+    table.write_csv(target, separator="\t")
+
+
 if __name__ == "__main__":
     kind, word_list, *arguments = sys.argv[1:]
     listed = pl.Series(Path(word_list).read_text("utf-8").removesuffix("\n").split("\n"))
-    {"vectors": vectors, "lexicon": lexicon}[kind](listed, *arguments)
+    {"vectors": vectors, "lexicon": lexicon, "catalogue": catalogue}[kind](listed, *arguments)

@@ -9,11 +9,13 @@ import time
 import uuid
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
 import dask
 import dask.array
+import numpy as np
 import pytest
 import requests
 import trustme
@@ -120,6 +122,15 @@ def job(source, output):
 def test_the_default_chooses_and_measures_as_it_does_locally(cluster, large, wordnet):
     here, there = (dextro.fit(large, wordnet, scheduler=one) for one in ("threads", cluster.client))
     assert same_bits(here, there) and here.summary.evidence == there.summary.evidence
+
+
+@pytest.mark.parametrize("steps", ["terms", "extro"])
+def test_phrases_and_added_words_give_the_local_bits(cluster, glove, large, steps):
+    groups = [[f"{a} {b}", f"{a}x {c}", c, b] for a, b, c in np.reshape(glove.words[:300], (-1, 3))]
+    job = partial(dextro.fit, large, dextro.Lexicon.from_groups(groups), steps, add_words=True)
+    here, there = job(scheduler="threads", check=True), job(scheduler=cluster.client, check=True)
+    assert same_bits(here, there) and here.summary.evidence == there.summary.evidence
+    assert len(there) > 40_000
 
 
 def tasks_run(client):

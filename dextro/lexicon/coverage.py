@@ -38,8 +38,8 @@ class Coverage:
             )
         return (
             f"Most of {self.name} went unused: only {self.usable_links:,} of its {self.links:,} "
-            "links join two words that have rows. dextro lexicon unmatched lists what was left, "
-            "and --preset terms teaches phrases."
+            "links join two words that have rows. dextro lexicon unmatched lists what was left. "
+            "--add-words gives it rows, and the step compose teaches its phrases."
         )
 
     def __str__(self) -> str:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dextro.engine import sizing
 from dextro.engine.execute.base import Executor
@@ -11,7 +11,7 @@ from dextro.engine.execute.blas import one_blas_thread
 from dextro.engine.execute.connect import connect
 from dextro.engine.execute.settings import RunSettings
 from dextro.engine.job import Job
-from dextro.engine.plan.memory import Demand, Plan, make_plan
+from dextro.engine.plan.memory import Demand, Plan, make_plan, needed
 from dextro.engine.recovery.cleanup import cleaning_up, naming_a_full_disk
 from dextro.engine.recovery.lock import Confirm, lock
 from dextro.engine.summary import Summary
@@ -56,6 +56,12 @@ class Session(Workspace):
         plan = self.keep_to(demand)
         self.summary.workers = self.executor.workers
         return demand, plan
+
+    def fits_twice(self, loading: Demand, links: Links) -> bool:
+        """Whether there are cores and memory for two fits at once, with the core in memory."""
+        demand, workers = sizing.demand_of(self.job, loading, links), self.executor.local().workers
+        twice = replace(demand, core=2 * demand.core, step_bytes=2 * demand.step_bytes)
+        return workers > 1 and needed(twice, Plan(workers, True, 64)) <= self.memory
 
     def check(self, loading: Demand) -> None:
         """Refuse as `plan` does, but leave the executor as it is."""

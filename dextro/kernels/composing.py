@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dextro.kernels.graphs import Graph
+from dextro.kernels.graphs import Graph, compacted
 
 # A small lexicon gives a term few rivals, or none. The missing ones count at this cosine, so a
 # pair is still pulled together, and less so as it gets there.
@@ -72,9 +72,7 @@ def descend(
 
     `squares` sums each row's mean squared gradient.
     """
-    shares = pooling[batch.terms]
-    used, columns = np.unique(shares.indices, return_inverse=True)
-    shares = Graph((shares.data, columns, shares.indptr), shape=(shares.shape[0], len(used)))
+    shares, used = compacted(pooling[batch.terms])
     rows = table[used]
     slope = shares.T @ loss.slope(shares @ rows, batch)
     squares[used] += np.vecdot(slope, slope) / table.shape[1]

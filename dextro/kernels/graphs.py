@@ -72,6 +72,13 @@ def tempered(graph: Graph, power: float) -> Graph:
     return scaled(graph, factor, factor)
 
 
+def compacted(matrix: Graph) -> tuple[Graph, np.ndarray]:
+    """Without its empty columns; and the columns that are left."""
+    used, columns = np.unique(matrix.indices, return_inverse=True)
+    parts = matrix.data, columns.astype(matrix.indptr.dtype), matrix.indptr
+    return Graph(parts, shape=(matrix.shape[0], len(used))), used
+
+
 def among(graph: Graph, alive: np.ndarray) -> Graph:
     """With no link to or from the words outside a mask."""
     kept = scaled(graph, alive, alive).copy()

@@ -91,9 +91,7 @@ class Phrases:
     @classmethod
     def of(cls, terms: Terms, pooling: Graph) -> "Phrases":
         """`pooling` is names by all the words. A name with no known token is joined to nothing."""
-        rows, columns = np.unique(pooling.indices, return_inverse=True)
-        parts = pooling.data, columns.astype(np.int32), pooling.indptr
-        compact = Graph(parts, shape=(pooling.shape[0], len(rows)))
+        compact, rows = graphs.compacted(pooling)
         return cls(terms.only(degrees(pooling) > 0), rows, compact)
 
     def only(self, alive: np.ndarray) -> "Phrases":

@@ -13,7 +13,7 @@ from dextro.units import MIB
 # How often each name is drawn: a large lexicon gets more steps, and a small one fewer.
 _LEAST_EPOCHS, _MOST_EPOCHS = 2, 20
 _MOST_SHARPNESS = 50  # Beyond this, the odds of a batch may overflow float32.
-_PER_TERM = 40
+_PER_TERM = 100
 
 
 @dataclass(frozen=True)
@@ -74,4 +74,4 @@ class Compose(Step):
 
     def working_bytes(self, sizes: Sizes) -> int:
         batch = 12 * self.batch**2 + 64 * self.batch * sizes.dims
-        return 8 * MIB + batch + 8 * sizes.core * sizes.dims + _PER_TERM * sizes.terms
+        return 8 * MIB + batch + _PER_TERM * sizes.terms

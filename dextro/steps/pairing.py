@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from dextro.kernels.composing import Batch
-from dextro.kernels.graphs import Graph, degrees, pairs_of
+from dextro.kernels.graphs import Graph, compacted, degrees, pairs_of
 from dextro.lexicon.terms import Terms
 
 _PAIRS_PER_ANTONYM = 4
@@ -26,20 +26,21 @@ class Pairing:
         self._chances = np.cumsum(np.r_[np.repeat(concepts.sizes > 1, concepts.sizes), shares])
         self._links, self._names, self._sizes = links, concepts.names, concepts.sizes
         self._starts = np.cumsum(concepts.sizes) - concepts.sizes
-        self._concepts_of, self._graph = Graph(terms.members.T), terms.links
+        # Two terms are synonyms, or the same, if their rows in these two share a column.
+        itself = sparse.eye_array(len(terms.names), dtype=np.float32, format="csr")
+        self._as_first = Graph(sparse.hstack([Graph(terms.members.T), terms.links + itself]))
+        self._as_second = Graph(sparse.hstack([Graph(terms.members.T), itself]))
         self.synonyms = int(terms.with_synonym.sum())
         self.antonyms = int(np.count_nonzero(degrees(terms.antonyms)))
 
     def draw(self, size: int) -> Batch:
         pairs = self._synonyms(min(size, self.synonyms))
-        first, second = pairs
-        same = self._concepts_of[first] @ self._concepts_of[second].T
-        same = same + self._graph[first][:, second] if self._graph.nnz else same
-        rows, columns = sparse.coo_array(same).coords
-        twice = np.nonzero(first[:, None] == second) if self._graph.nnz else (rows[:0], rows[:0])
+        both = Graph(sparse.vstack([self._as_first[pairs[0]], self._as_second[pairs[1]]]))
+        both, count = compacted(both)[0], pairs.shape[1]
+        rows, columns = (both[:count] @ both[count:].T).tocoo().coords
         count = min(-(-size // _PAIRS_PER_ANTONYM), self.antonyms)
         opposed = self._opposed[:, self._random.integers(0, self._opposed.shape[1], count)]
-        return Batch(pairs, (np.r_[rows, twice[0]], np.r_[columns, twice[1]]), opposed)
+        return Batch(pairs, (rows, columns), opposed)
 
     def _synonyms(self, count: int) -> np.ndarray:
         if not count:

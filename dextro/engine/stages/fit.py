@@ -1,11 +1,14 @@
 """Make the result, as a view of the input: by steps, or by an earlier fit's maps."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 
 from dextro.engine import sizing
 from dextro.engine.evidence.choice import choose
 from dextro.engine.evidence.trial import NameTrial, Trial, prepare
+from dextro.engine.execute.aside import aside
 from dextro.engine.fit.core import Tiling
 from dextro.engine.fit.loop import Fitter, State
 from dextro.engine.fit.phrases import match_phrases
@@ -17,6 +20,7 @@ from dextro.engine.recovery.checkpoints import Checkpoints
 from dextro.engine.session import Session
 from dextro.errors import InputError
 from dextro.lexicon.links import Links, match
+from dextro.progress import Progress
 from dextro.store.contents import Contents, Fitted
 
 
@@ -28,16 +32,16 @@ def fit(session: Session, contents: Contents, checkpoints: Checkpoints) -> Conte
     start = partial(fitter.start, tiling, contents.moments, job.needs_moments)
 
     state = start() if job.check else None
-    trial = _try_blind(session, fitter, state) if state else None
-    state = checkpoints.load_state(tiling) or state or start()
-    if state.done:
-        session.summary.status = "resumed"
-    fitter = fitter.ignoring_zero_rows(state)
-
-    for step, state in fitter.run(state, session.job.steps, checkpoints.save_state):  # noqa: B020
-        if job.on_step:
-            so_far = result_of(fitter, state, job.unit)
-            job.on_step(state.done, step, Contents(contents.words, so_far))
+    with _trial(session, contents, fitter, state) as finish_trial:
+        state = checkpoints.load_state(tiling) or state or start()
+        if state.done:
+            session.summary.status = "resumed"
+        fitter = fitter.ignoring_zero_rows(state)
+        for step, state in fitter.run(state, session.job.steps, checkpoints.save_state):  # noqa: B020
+            if job.on_step:
+                so_far = result_of(fitter, state, job.unit)
+                job.on_step(state.done, step, Contents(contents.words, so_far))
+        trial = finish_trial()
 
     view = result_of(fitter, state, job.unit)
     if trial:
@@ -96,12 +100,29 @@ def _tiling(session: Session, contents: Contents, checkpoints: Checkpoints, link
     return Tiling.of(links.rows, demand.dims, plan, session.executor, checkpoints.folder)
 
 
-def _try_blind(session: Session, fitter: Fitter, start: State) -> Trial | NameTrial:
-    """A trial fit without the links of held-out words. The default also chooses its steps here."""
+def _trial(
+    session: Session, contents: Contents, fitter: Fitter, start: State | None
+) -> AbstractContextManager[Callable[[], Trial | NameTrial | None]]:
+    """The trial fit, if one is wanted. Training takes one core, so its trial may take another."""
+    if start is None:
+        return nullcontext(lambda: None)
     session.executor.progress("Checking on held-out words", 0, 0)
     fitter, steps = fitter.ignoring_zero_rows(start), session.job.steps
-    if session.job.teaches_phrases:
-        return NameTrial.run(fitter, start, steps)
+
+    def run(progress: Progress) -> NameTrial:
+        executor = replace(fitter.executor, progress=progress)
+        return NameTrial.run(replace(fitter, executor=executor), start, steps)
+
+    phrases, in_memory = session.job.teaches_phrases, start.core.tiling.folder is None
+    if phrases and in_memory and session.fits_twice(TableInput(contents).demand, fitter.links):
+        return aside(run)
+    done = run(session.executor.progress) if phrases else _try_blind(session, fitter, start)
+    return nullcontext(lambda: done)
+
+
+def _try_blind(session: Session, fitter: Fitter, start: State) -> Trial:
+    """A trial fit without the links of held-out words. The default also chooses its steps here."""
+    steps = session.job.steps
     # An added row is made of its links, so it would find them, and they it, without any fit.
     was_there = fitter.links.rows < fitter.base.shape[0] - session.summary.added_words
     test, rehearsal = prepare(replace(fitter, links=fitter.links.only(was_there)), start)

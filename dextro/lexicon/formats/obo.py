@@ -30,6 +30,7 @@ def _recognises(peek: Peek) -> bool:
 def _read(source: Source) -> Iterator[Record]:
     from obonet.read import parse_stanza
 
+    name = str(source)  # Slow enough to matter, if it were done for each term.
     for line, clauses in _terms(source):
         term = parse_stanza(clauses, {})
         if len(ids := _values(term, "id")) != 1:
@@ -38,7 +39,7 @@ def _read(source: Source) -> Iterator[Record]:
         if "true" in map(str.lower, _values(term, "is_obsolete")):
             yield Skipped("obsolete terms")
             continue
-        by_scope = _synonyms(clauses, f"{source}, line {line}")
+        by_scope = _synonyms(clauses, f"{name}, line {line}")
         names = list(dict.fromkeys(_values(term, "name") + by_scope.pop("EXACT", [])))
         if names:
             yield Concept(ids[0], names)

@@ -169,3 +169,8 @@ def test_a_small_cache_gives_the_rows_of_its_table(glove, calls):
     cache = CachedRows(table, 5 * 4 * glove.shape[1])
     for rows in (np.array(call, int) for call in calls):
         assert np.array_equal(cache.take(rows), table.take(rows))
+
+
+def test_an_ontologys_related_terms_are_no_concepts(glove):
+    obo = put("a.obo", '[Term]\nid: A:1\nname: red car\nsynonym: "fast boat" RELATED []\n')
+    assert [match.concept for match in dextro.Linker(glove, obo).link("fast boat", k=5)] == ["A:1"]

@@ -302,13 +302,15 @@ def named_concepts(lexicons: Sequence[Lexicon]) -> tuple[pl.Series, pl.Series, n
     """A catalogue's `ids`, `names` and `owners`.
 
     A concept with no id is known by its preferred name, and those with one id merge. A word that
-    is in none of its lexicon's concepts is a concept of its own.
+    is in none of its lexicon's concepts is a concept of its own, unless those have ids: an
+    ontology's merely related terms have none to be linked to.
     """
     if not lexicons:
         raise InputError("Linking needs a lexicon, whose concepts the texts are linked to.")
     ids, names, sizes = [], [], []
     for edges in (lexicon.edges for lexicon in lexicons):
-        concepts, loose = edges.concepts, edges.used()
+        concepts = edges.concepts
+        loose = edges.used() & concepts.ids.is_null().all()
         loose[concepts.names] = False
         own, words = edges.words.gather(concepts.names), edges.words.filter(pl.Series(loose))
         preferred = own.gather(np.cumsum(concepts.sizes) - concepts.sizes)

@@ -1,22 +1,25 @@
 """The functions that make vectors: `fit`, `convert`, `apply` and `retrofit`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypedDict, Unpack
 
 from dextro import opening
+from dextro.adapting import maps_of, with_adapter
 from dextro.engine.execute.settings import RunSettings
 from dextro.engine.job import Job
 from dextro.engine.pipeline import run
 from dextro.engine.write.output import Output
 from dextro.engine.write.targets import TEXT_FORMATS, format_of, make_output
-from dextro.errors import DamagedStoreError, InputError
+from dextro.errors import DamagedStoreError
 from dextro.evaluation.gate import Gate
 from dextro.evaluation.holdout import held_out_words
 from dextro.files.paths import PathLike, locate
 from dextro.files.temporary import TemporaryFolder
 from dextro.lexicon.given import as_lexicon_lists, as_lexicons
 from dextro.progress import Progress, silent
+from dextro.sentence.folder import is_sentence_model
 from dextro.steps import recipes
 from dextro.steps.base import Step
 from dextro.steps.retro import Retrofit
@@ -30,6 +33,8 @@ class Options(TypedDict, total=False):
     member: str | None
     limit: int | None
     ignore_header: bool
+    word_column: str | None
+    vector_column: str | None
     format: str | None
     decimals: int | None
     replace_spaces: str | None
@@ -48,6 +53,7 @@ def fit(
     steps: recipes.StepsLike | None = None,
     *,
     output: PathLike | None = None,
+    adapter: PathLike | None = None,
     antonyms: Any = None,
     rounds: int = 1,
     preset: str | None = None,
@@ -70,9 +76,21 @@ def fit(
     under its entry in `floors`. `on_step(count, step, vectors)` sees each single step's result.
     With no `output`, the result is kept in a temporary store.
     """
+    if (model := opening.model_folder(vectors)) and is_sentence_model(model):
+        from dextro.sentence_fit import fit_model
+
+        taught = {"lexicon": lexicon, "antonyms": antonyms, "hold_out": hold_out}
+        how: dict[str, Any] = {"steps": steps, "preset": preset, "rounds": rounds, "unit": unit}
+        how |= {"check": check}
+        how |= {"add_words": add_words, "on_step": on_step, "output": output, "adapter": adapter}
+        scored = {"pairs": pairs, "mentions": mentions, "floors": floors}
+        return fit_model(model, str(vectors), **taught, **how, **scored, **options)
     progress = options.get("progress", silent)
     recipe = recipes.resolve(steps, preset, rounds)
-    draft = _Draft.of(output, options, keep_moments=False)
+    draft = _Draft.of(vectors, output, options, keep_moments=False)
+    if adapter is not None:
+        saved = locate(adapter, options.get("storage_options"))
+        draft = replace(draft, output=with_adapter(draft.output, saved))
     lexicon, antonyms, pairs, mentions, hold_out = opening.with_options(
         [lexicon, antonyms, pairs, mentions, hold_out], options.get("storage_options")
     )
@@ -81,9 +99,9 @@ def fit(
         tuple(one.without(held) if held else one for one in read)
         for read in as_lexicon_lists((lexicon, antonyms), progress, draft.settings.memory)
     )
-    scored = pairs or mentions is not None or floors
+    gated = pairs or mentions is not None or floors
     memory = draft.settings.memory
-    gate = Gate.build(pairs, floors, progress, mentions, lexicons, memory) if scored else None
+    gate = Gate.build(pairs, floors, progress, mentions, lexicons, memory) if gated else None
 
     chooses = steps is None and preset is None
 
@@ -108,7 +126,7 @@ def fit(
 
 def convert(source: Any, target: PathLike, **options: Unpack[Options]) -> Vectors:
     """Copy vectors to another format, exactly. The target's suffix picks the format."""
-    return _Draft.of(target, options, keep_moments=True).run(source)
+    return _Draft.of(source, target, options, keep_moments=True).run(source)
 
 
 def apply(
@@ -120,12 +138,9 @@ def apply(
     **options: Unpack[Options],
 ) -> Vectors:
     """Put vectors from a fit's input space through its maps, as if outside the lexicon."""
-    fitted = opening.open(store, storage_options=options.get("storage_options"))
-    if fitted.contents.fitted is None:
-        raise InputError(f"{fitted.name} holds no maps. Give a .zarr store that dextro fit wrote.")
-    reads = tuple(fitted.contents.table.locations())
-    draft = _Draft.of(output, options, keep_moments=False)
-    return draft.run(vectors, applies=fitted.contents.fitted, unit=unit, also_reads=reads)
+    fitted, reads = maps_of(store, options.get("storage_options"))
+    draft = _Draft.of(vectors, output, options, keep_moments=False)
+    return draft.run(vectors, applies=fitted, unit=unit, also_reads=tuple(reads))
 
 
 def retrofit(
@@ -135,7 +150,7 @@ def retrofit(
     format = format_of(locate(output)) or "glove"
     usual: Options = {"format": format, "decimals": 4 if format in TEXT_FORMATS else None}
     steps = (Retrofit(sweeps, normalize=False),)
-    draft = _Draft.of(output, usual | options, keep_moments=False)
+    draft = _Draft.of(vectors, output, usual | options, keep_moments=False)
     lexicon = opening.with_options(lexicon, options.get("storage_options"))
     lexicons = tuple(as_lexicons(lexicon, draft.settings.progress, draft.settings.memory))
     return draft.run(vectors, steps=steps, lexicons=lexicons, unit=True, shares_spellings=False)
@@ -151,16 +166,20 @@ class _Draft:
     folder: TemporaryFolder | None
 
     @classmethod
-    def of(cls, output: PathLike | None, options: Options, keep_moments: bool) -> "_Draft":
+    def of(
+        cls, vectors: Any, output: PathLike | None, options: Options, keep_moments: bool
+    ) -> "_Draft":
         if unknown := sorted(set(options) - set(Options.__annotations__)):
             raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
         given: dict[str, Any] = dict(options)
-        settings = RunSettings(**{key: given[key] for key in vars(RunSettings()) if key in given})
+        settings = RunSettings.among(options)
         folder = TemporaryFolder() if output is None else None
         path = folder.location / "fitted.zarr" if folder else output
         target = locate(path or "", given.get("storage_options"))
         writing = {key: given.get(key) for key in ("format", "decimals", "replace_spaces")}
-        destination = make_output(target, keep_moments=keep_moments, **writing)
+        destination = make_output(
+            target, partial(opening.model_folder, vectors), keep_moments=keep_moments, **writing
+        )
         return cls(destination, options, settings, folder)
 
     def run(self, vectors: Any, **parts: Any) -> Vectors:
@@ -175,6 +194,8 @@ class _Draft:
             options.get("limit"),
             options.get("ignore_header", False),
             self.settings.progress,
+            options.get("word_column"),
+            options.get("vector_column"),
         )
         parts |= {key: options.get(key, False) for key in ("overwrite", "force")}
         summary = run(Job(origin, output, temporary=bool(self.folder), **parts), self.settings)

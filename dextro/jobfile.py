@@ -15,11 +15,11 @@ from dextro.files.paths import PathLike, locate
 from dextro.files.streams import Source
 from dextro.files.text import text_blocks
 
-_PATHS = ("vectors", "output")
+_PATHS = ("vectors", "output", "adapter")
 _PATH_LISTS = ("lexicons", "groups", "antonyms", "hold_out", "pairs", "mentions")
 _KINDS: dict[str, tuple[type, ...]] = {
     **dict.fromkeys((*_PATHS, "preset", "member", "replace_spaces", "scheduler"), (str,)),
-    **dict.fromkeys(("layout", "format"), (str,)),
+    **dict.fromkeys(("layout", "format", "word_column", "vector_column"), (str,)),
     **dict.fromkeys((*_PATH_LISTS, "steps"), (list, str)),
     **dict.fromkeys(("rounds", "limit", "decimals", "workers"), (int,)),
     **dict.fromkeys(("directed", "unit", "check", "ignore_header", "overwrite"), (bool,)),

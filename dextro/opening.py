@@ -1,11 +1,14 @@
 """From whatever a caller passes for vectors to a Vectors, or to a job's origin."""
 
+import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from dextro.errors import InputError
-from dextro.files import catalog
+from dextro.files import catalog, hub
+from dextro.files.location import Location
 from dextro.files.paths import UniversalPath, locate
+from dextro.files.streams import Source
 from dextro.files.temporary import TemporaryFolder
 from dextro.progress import Progress, silent
 from dextro.store.layout import is_store
@@ -44,12 +47,36 @@ def in_memory(given: Any) -> Vectors | None:
     return None
 
 
+def source_of(given: Any, member: str | None, progress: Progress) -> Source:
+    """What a path, a URL, a data set's name or a model's name on the hub stands for."""
+    if hub.is_model_name(given):
+        return Source(hub.fetch_model(given))
+    return catalog.find(given, member, progress)
+
+
+def model_folder(given: Any) -> Location | None:
+    """The local folder that a path or a model's name stands for, if it stands for one."""
+    if hub.is_model_name(given):
+        return hub.fetch_model(given)
+    if not isinstance(given, str | os.PathLike | Location) or catalog.is_name(given):
+        return None
+    location = locate(given)
+    return location if location.is_local and location.is_folder() else None
+
+
 def origin_of(
-    given: Any, member: str | None, limit: int | None, ignore_header: bool, progress: Progress
+    given: Any,
+    member: str | None,
+    limit: int | None,
+    ignore_header: bool,
+    progress: Progress,
+    word_column: str | None = None,
+    vector_column: str | None = None,
 ) -> "Origin":
     """From a path, a name, `(words, zarr array)`, or a Vectors that the caller keeps alive."""
     from dextro.engine.read.inputs import ParsedInput, TableInput
     from dextro.engine.read.paths import PathOrigin
+    from dextro.formats.base import ColumnChoice
     from dextro.formats.zarr_array import ZarrReader
 
     if limit is not None and limit < 1:
@@ -58,7 +85,12 @@ def origin_of(
         return TableInput(given.contents.first(limit))
     if _is_zarr(given):
         return ParsedInput(ZarrReader.of(as_words(given[0]), given[1], limit))
-    return PathOrigin(catalog.find(given, member, progress), limit, ignore_header)
+    return PathOrigin(
+        source_of(given, member, progress),
+        limit,
+        ignore_header,
+        ColumnChoice(word_column, vector_column),
+    )
 
 
 def open(
@@ -67,6 +99,8 @@ def open(
     member: str | None = None,
     limit: int | None = None,
     ignore_header: bool = False,
+    word_column: str | None = None,
+    vector_column: str | None = None,
     memory: int | str | None = None,
     workers: int | None = None,
     progress: Progress = silent,
@@ -81,7 +115,7 @@ def open(
         source, name = ready, ready.name
         if limit is None:
             return ready
-    elif _is_zarr(source) or catalog.is_name(source):
+    elif _is_zarr(source) or catalog.is_name(source) or hub.is_model_name(source):
         name = source if isinstance(source, str) else "vectors"
     else:
         location = locate(source)
@@ -98,7 +132,7 @@ def open(
     from dextro.engine.queries import load
 
     folder, settings = TemporaryFolder(), RunSettings(memory or RunSettings.memory, workers)
-    origin = origin_of(source, member, limit, ignore_header, progress)
+    origin = origin_of(source, member, limit, ignore_header, progress, word_column, vector_column)
     contents = load(origin, folder.location, replace(settings, progress=progress))
     return Vectors.of(contents, name, (folder, ready))
 

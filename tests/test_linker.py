@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import polars as pl
 import pytest
+from helpers import put
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse import csr_array

@@ -18,6 +18,10 @@ def command(
     output: Annotated[
         str | None, Option("--output", "-o", metavar="PATH", help=shared.OUTPUT_HELP)
     ] = None,
+    adapter: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Also save the fit's maps, as .safetensors or .onnx."),
+    ] = None,
     groups: shared.Groups = None,
     antonyms: shared.Antonyms = None,
     directed: shared.Directed = False,
@@ -73,6 +77,7 @@ def command(
     given = {
         "vectors": vectors,
         "output": output,
+        "adapter": adapter,
         "lexicons": lexicons,
         "groups": groups,
         "antonyms": antonyms,

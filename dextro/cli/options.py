@@ -64,6 +64,8 @@ _SHARED: dict[str, tuple[Any, Any]] = {
         bool,
         Option("--ignore-header", help="Go on if the header's count is wrong."),
     ),
+    "word_column": (str | None, Option(metavar="NAME", help="Parquet's column of words or ids.")),
+    "vector_column": (str | None, Option(metavar="NAME", help="Parquet's column of vectors.")),
     "format": (
         str | None,
         Option(metavar="NAME", help="The output's format, whatever its suffix, such as projector."),
@@ -91,7 +93,8 @@ _SHARED: dict[str, tuple[Any, Any]] = {
 }
 READING = ("member", "limit", "ignore_header")
 RUNNING = ("memory", "workers", "scheduler")
-JOB = (*READING, "format", "decimals", "replace_spaces", *RUNNING, "overwrite", "force")
+COLUMNS = ("word_column", "vector_column")
+JOB = (*READING, *COLUMNS, "format", "decimals", "replace_spaces", *RUNNING, "overwrite", "force")
 TEXT_JOB = ("column", *READING, *RUNNING, "overwrite", "force")
 Command = Callable[..., None]
 

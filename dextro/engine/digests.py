@@ -65,6 +65,11 @@ def of_output(location: Location) -> FileChecksum:
 
 
 def of_contents(contents: Contents) -> str:
+    rows = _of_rows(contents)
+    return rows if contents.tokenizer_json is None else of_value([rows, contents.tokenizer_json])
+
+
+def _of_rows(contents: Contents) -> str:
     table = contents.table
     if isinstance(table, Store):
         return table.manifest.fingerprint

@@ -23,6 +23,7 @@ def run(job: Job, settings: RunSettings) -> Summary:
         with session.timing("read"):
             source, checkpoints = load(session, checked)
             contents = prepare(session, source, checkpoints) if job.steps else source
+            job.output.check(contents)
             words = job.output.words_to_write(contents.words)  # Refuses bad ones before the fit.
         with session.timing("fit"):
             if job.steps:

@@ -9,6 +9,7 @@ from dextro.engine.execute.threads import Threads, available_cores
 from dextro.engine.plan.memory import Capacity, Demand, make_plan
 from dextro.engine.read.inputs import Origin
 from dextro.engine.write.to_file import provenance_of
+from dextro.engine.write.to_folder import provenance_in
 from dextro.errors import InputError
 from dextro.files.location import Location
 from dextro.kernels.nearest import Nearest, Queries
@@ -38,8 +39,12 @@ def load(origin: Origin, folder: Location, settings: RunSettings) -> Contents:
             f"{format_size(free)}. Set TMPDIR to a larger disk, or convert it to a store first."
         )
     contents = opened.load(threads, folder / "rows")
-    files = [one for one in opened.locations()[:1] if one.is_file()]
-    return replace(contents, provenance=provenance_of(files[0])) if files else contents
+    for place in origin.locations()[:1]:
+        if place.on_the_web:
+            break
+        if found := provenance_of(place) if place.is_file() else provenance_in(place):
+            return replace(contents, provenance=found)
+    return contents
 
 
 def search(table: Table, queries: Queries, settings: RunSettings) -> Nearest:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from dextro.files.location import Location
 from dextro.files.streams import Source
 from dextro.kernels.rows import first_non_finite
 from dextro.limits import MAX_DIMS, MAX_LINE_BYTES
+from dextro.store.contents import Contents
 
 BLOCK_BYTES = 8 << 20
 HEAD_BYTES = 2 * MAX_LINE_BYTES + 64
@@ -57,6 +58,10 @@ class Reader(ABC):
     def locations(self) -> list[Location]:
         return [self.source.location]
 
+    def annotate(self, contents: Contents) -> Contents:
+        """Add whatever the input holds besides words and rows, such as a tokenizer."""
+        return contents
+
     @abstractmethod
     def pieces(self) -> Iterator[Piece]: ...
 
@@ -95,6 +100,14 @@ Writer = Encoder | StreamWriter
 
 
 @dataclass(frozen=True)
+class ColumnChoice:
+    """Which of a table's columns hold the words and the rows. None leaves it to the reader."""
+
+    word: str | None = None
+    vector: str | None = None
+
+
+@dataclass(frozen=True)
 class Probe:
     """A first look at an input, from which to tell its format; and how to read it."""
 
@@ -108,6 +121,7 @@ class Probe:
     packed: bool = False
     size: int = 0
     """About how many bytes there are after decompression."""
+    columns: ColumnChoice = field(default_factory=ColumnChoice)
 
     def require_unpacked(self) -> None:
         if self.packed:

@@ -1,23 +1,29 @@
 """Every vector format. To add one, write a file with a `Format` in it, and list that here."""
 
+from dataclasses import replace
+
 from dextro.errors import InputError
 from dextro.files.location import Location
 from dextro.files.streams import Source
-from dextro.formats.base import HEAD_BYTES, Probe, Reader
+from dextro.formats.base import HEAD_BYTES, ColumnChoice, Probe, Reader
 from dextro.formats.binary import BINARY
 from dextro.formats.npy import NPY
 from dextro.formats.parquet import PARQUET
+from dextro.formats.spacy import SPACY, SPACY_FOLDER
 from dextro.formats.table_encoder import CSV, PROJECTOR, TSV
 from dextro.formats.text_layout import GLOVE, WORD2VEC
 from dextro.formats.zarr_array import ZARR_ARRAY
 
 # An input is offered to each in turn. Text takes any file, so it comes last.
-FORMATS = [ZARR_ARRAY, NPY, PARQUET, BINARY, CSV, TSV, PROJECTOR, GLOVE, WORD2VEC]
+FORMATS = [SPACY, ZARR_ARRAY, NPY, PARQUET, BINARY, CSV, TSV, PROJECTOR, GLOVE, WORD2VEC]
+FOLDERS = [SPACY_FOLDER]
 
 
-def open_reader(source: Source, limit: int | None = None, ignore_header: bool = False) -> Reader:
+def open_reader(
+    source: Source, limit: int | None, ignore_header: bool, columns: ColumnChoice
+) -> Reader:
     """The format is told from the content, never from the name."""
-    probe = _probe(source, limit, ignore_header)
+    probe = replace(_probe(source, limit, ignore_header), columns=columns)
     for format in FORMATS:
         if reader := format.open(probe):
             return reader

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -34,6 +34,13 @@ class Fitted:
         return cls(dims, maps_from_arrays(arrays), arrays["core_rows"], keeps_lengths)
 
 
+class Advice(NamedTuple):
+    """The preset that the default takes for some input, whatever the lexicon."""
+
+    preset: str
+    reason: str
+
+
 @dataclass(frozen=True)
 class Contents:
     words: pl.Series
@@ -46,6 +53,9 @@ class Contents:
     """Rows that were left out because their word had come before."""
     escaped: int = 0
     """Words whose bytes were not UTF-8."""
+    advice: Advice | None = None
+    tokenizer_json: str | None = None
+    """A static model's own tokenizer, whose token i has row i."""
 
     @cached_property
     def tokenizer(self) -> Tokenizer:

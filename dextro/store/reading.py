@@ -63,7 +63,9 @@ class Store(Table):
             raise DamagedStoreError(f"{self.root}: its rows and its words differ in number.")
         moments = Moments.from_arrays(arrays) if "gram" in arrays else None
         fitted = Fitted.from_arrays(arrays) if "core_rows" in arrays else None
-        return Contents(words, self, moments, fitted, self.manifest.provenance)
+        tokenizer = arrays["tokenizer"].tobytes().decode() if "tokenizer" in arrays else None
+        provenance = self.manifest.provenance
+        return Contents(words, self, moments, fitted, provenance, tokenizer_json=tokenizer)
 
     def chunk_faults(self, start: int, stop: int) -> list[str]:
         """What is wrong with the chunks of a range of rows."""

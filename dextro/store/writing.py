@@ -66,6 +66,8 @@ class StoreWriter:
     def publish(self, contents: Contents, checksums: list[int], provenance: dict[str, Any]) -> None:
         words = vocabulary.to_parquet(contents.words)
         extras = [part.to_arrays() for part in (contents.moments, contents.fitted) if part]
+        if contents.tokenizer_json is not None:
+            extras.append({"tokenizer": np.frombuffer(contents.tokenizer_json.encode(), np.uint8)})
         arrays = pack_arrays({name: array for part in extras for name, array in part.items()})
         shape, height = contents.table.shape, chunk_height(contents.table.shape[1])
         digests = layout.digest(words), layout.digest(arrays)

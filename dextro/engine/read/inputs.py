@@ -65,6 +65,10 @@ class Input(Origin):
     def load(self, executor: Executor, folder: Location) -> Contents:
         """The words, and a table that the executor's tasks can read."""
 
+    def annotate(self, contents: Contents) -> Contents:
+        """Add what `load` gives besides words and rows, to those that a checkpoint kept."""
+        return contents
+
     def confirm_loaded(self, fingerprint: str, executor: Executor) -> None:
         """Raise if what `load` copied may not be what was fingerprinted."""
         return
@@ -135,14 +139,17 @@ class ParsedInput(Input):
 
     def fingerprint(self, executor: Executor) -> str:
         reader = self.reader
-        if reader.source.location.is_file():
+        if all(one.is_file() for one in self.locations()):
             marks = [file.tag() or digests.of_file(file, executor) for file in self.locations()]
         else:
             marks = executor.map("", digests.of_piece, [(piece,) for piece in reader.pieces()])
         return digests.of_value([marks, reader.source.member, reader.limit])
 
     def load(self, executor: Executor, folder: Location) -> Contents:
-        return parse(self.reader, folder, executor)
+        return self.annotate(parse(self.reader, folder, executor))
+
+    def annotate(self, contents: Contents) -> Contents:
+        return self.reader.annotate(contents)
 
     def confirm_loaded(self, fingerprint: str, executor: Executor) -> None:
         if self.fingerprint(executor) != fingerprint:

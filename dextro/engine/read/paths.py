@@ -1,6 +1,6 @@
 """Vectors at a path or a URL, before they are opened."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from dextro.engine.execute.base import Executor
@@ -9,6 +9,7 @@ from dextro.files.download import download
 from dextro.files.location import Location
 from dextro.files.streams import Source
 from dextro.formats import registry
+from dextro.formats.base import ColumnChoice
 from dextro.store.layout import is_store
 from dextro.store.reading import Store
 
@@ -18,6 +19,7 @@ class PathOrigin(Origin):
     source: Source
     limit: int | None = None
     ignore_header: bool = False
+    columns: ColumnChoice = field(default_factory=ColumnChoice)
 
     @property
     def name(self) -> str:
@@ -39,7 +41,9 @@ class PathOrigin(Origin):
             source = Source(downloads / source.location.name, source.member)
         if source.location.is_folder() and is_store(source.location):
             return TableInput(Store.open(source.location).contents().first(self.limit))
-        return ParsedInput(registry.open_reader(source, self.limit, self.ignore_header))
+        return ParsedInput(
+            registry.open_reader(source, self.limit, self.ignore_header, self.columns)
+        )
 
 
 def _download(url: str, target: Location, executor: Executor) -> None:

@@ -14,7 +14,7 @@ def load(session: Session, checked: Checked) -> tuple[Contents, Checkpoints]:
     (checkpoints.folder if session.job.force else checkpoints.staging).remove()
     if contents := checkpoints.load_import():
         session.summary.status = "resumed"
-        return contents, checkpoints
+        return checked.input.annotate(contents), checkpoints
     sizing.check_disk(session.job, checked.demand, checked.plan, checked.input.copies_rows)
     contents = checked.input.load(session.executor, checkpoints.imported)
     checked.input.confirm_loaded(checked.record["input"]["fingerprint"], session.executor)

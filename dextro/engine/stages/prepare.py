@@ -1,5 +1,6 @@
 """Settle what is taught, words or phrases, and add the rows that this lacks."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from dextro.engine.fit.new_words import with_new_words
@@ -7,16 +8,17 @@ from dextro.engine.fit.phrases import mostly_phrases
 from dextro.engine.read.inputs import TableInput
 from dextro.engine.recovery.checkpoints import Checkpoints
 from dextro.engine.session import Session
+from dextro.lexicon.lexicon import Lexicon
 from dextro.steps.recipes import PRESETS
-from dextro.store.contents import Contents
+from dextro.store.contents import Advice, Contents
 
 
 def prepare(session: Session, contents: Contents, checkpoints: Checkpoints) -> Contents:
     job, loading = session.job, TableInput(contents).demand
-    if job.chooses_rounds and (reason := mostly_phrases(contents, job.lexicons)):
-        steps = PRESETS["terms"] * job.chooses_rounds
+    if job.chooses_rounds and (advice := contents.advice or _for_phrases(contents, job.lexicons)):
+        steps = PRESETS[advice.preset] * job.chooses_rounds
         session.job = job = replace(job, steps=steps, chooses_rounds=0)
-        session.summary.reason = reason
+        session.summary.reason = advice.reason
     if not job.add_words:
         return contents
 
@@ -30,3 +32,8 @@ def prepare(session: Session, contents: Contents, checkpoints: Checkpoints) -> C
     )
     session.summary.added_words = len(larger.words) - len(contents.words)
     return larger
+
+
+def _for_phrases(contents: Contents, lexicons: Sequence[Lexicon]) -> Advice | None:
+    reason = mostly_phrases(contents, lexicons)
+    return Advice("terms", reason) if reason else None

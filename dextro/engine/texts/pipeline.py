@@ -132,7 +132,7 @@ def _read_texts(job: TextJob, space: Workspace, opened: _Opened, folder: Locatio
 
 def _read_vectors(space: Workspace, opened: _Opened, checkpoints: Checkpoints) -> Contents:
     if contents := checkpoints.load_import():
-        return contents
+        return opened.vectors.annotate(contents)
     contents = opened.vectors.load(space.executor, checkpoints.imported)
     opened.vectors.confirm_loaded(opened.record["input"]["fingerprint"], space.executor)
     if opened.vectors.copies_rows:

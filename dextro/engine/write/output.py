@@ -56,6 +56,10 @@ class Destination(ABC):
 class Output(Destination):
     """A destination for words and their rows."""
 
+    def check(self, contents: Contents) -> None:
+        """Refuse, before the fit, vectors that it could not hold."""
+        return
+
     def words_to_write(self, words: pl.Series) -> pl.Series:
         if (joiner := self.settings["replace_spaces"]) is None:
             return words

@@ -30,7 +30,7 @@ class CardedFile(Destination):
         return any(location.exists() for location in self.locations())
 
     def provenance(self) -> dict[str, Any]:
-        return _read_card(self.target)
+        return read_card(self.card)
 
     def is_whole(self, executor: Executor) -> bool:
         if not all(file.exists() for file in self.locations()):
@@ -90,7 +90,7 @@ class FileOutput(CardedFile, Output):
 
 def provenance_of(file: Location) -> dict[str, Any]:
     """From the card beside a file, unless the file has changed since."""
-    card = _read_card(file.followed())
+    card = read_card(_card_of(file.followed()))
     # The card of `embed` or `link` tells of texts, not of words and their rows.
     marks = "texts" not in card and card.get("output_fingerprints")
     return card if marks and marks[0] == str(digests.of_output(file)) else {}
@@ -101,8 +101,8 @@ def _card_of(file: Location) -> Location:
     return file.sibling(f"{file.name}.dextro.json")
 
 
-def _read_card(file: Location) -> dict[str, Any]:
+def read_card(card: Location) -> dict[str, Any]:
     try:
-        return dict(json.loads(_card_of(file).read()))
+        return dict(json.loads(card.read()))
     except (OSError, ValueError, TypeError):
         return {}

@@ -48,7 +48,25 @@ def _gelu(values: np.ndarray) -> np.ndarray:
     return gate
 
 
-_ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {"gelu": _gelu, "tanh": np.tanh}
+def _gelu_erf(values: np.ndarray) -> np.ndarray:
+    """The exact form, to float32's precision. NumPy has no erf: Abramowitz and Stegun, 7.1.26."""
+    size = np.abs(values)
+    t = 1 / (1 + 0.2316418883 * size)
+    tail = 0.5307027145 * t
+    for coefficient in (-0.7265760135, 0.7107068705, -0.142248368, 0.127414796):
+        tail += coefficient
+        tail *= t
+    tail *= np.exp(-0.5 * size * size)  # Now the normal distribution's mass beyond `size`.
+    tail *= size
+    return np.maximum(values, 0) - tail
+
+
+ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "gelu": _gelu,
+    "gelu_erf": _gelu_erf,
+    "relu": lambda values: np.maximum(values, 0),
+    "tanh": np.tanh,
+}
 
 
 @dataclass(frozen=True)
@@ -74,7 +92,7 @@ class Network:
             for weight, bias in zip(self.weights[:-1], self.biases, strict=False):
                 hidden = hidden @ weight
                 hidden += bias
-                hidden = _ACTIVATIONS[self.activation](hidden)
+                hidden = ACTIVATIONS[self.activation](hidden)
             out[start:stop] = rows[start:stop] + hidden @ self.weights[-1] + self.biases[-1]
         out = self.share * normalize(out) + (1 - self.share) * rows
         out[~nonzero_rows(rows)] = 0

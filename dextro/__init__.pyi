@@ -1,3 +1,5 @@
+from .adapter import Adapter as Adapter
+from .adapting import save_adapter as save_adapter
 from .api import apply as apply
 from .api import convert as convert
 from .api import fit as fit

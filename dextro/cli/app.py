@@ -10,6 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from dextro.cli import (
+    adapter,
     apply,
     classify,
     convert,
@@ -50,6 +51,7 @@ for module in (
     neighbors,
     inspect,
     apply,
+    adapter,
     tune,
     report,
     classify,

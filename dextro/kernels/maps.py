@@ -1,5 +1,6 @@
 """Maps: what a step does to a word outside the lexicon. Each is followed by normalising."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -9,6 +10,9 @@ import numpy as np
 from dextro.kernels.rows import inverse_lengths, nonzero_rows, normalize, ranges, unit_scales
 
 _NETWORK_BATCH = 256  # Hidden layers of this many rows stay in the cache.
+
+Layer: TypeAlias = tuple[np.ndarray, np.ndarray]
+"""A matrix, of inputs by outputs, and a bias."""
 
 
 @dataclass(frozen=True)
@@ -28,10 +32,18 @@ class Affine:
     def dims(self) -> int:
         return len(self.bias)
 
+    @property
+    def layers(self) -> list[Layer]:
+        return [(self.matrix, self.bias)]
+
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        out = rows @ self.matrix.astype(np.float32)
-        out += self.bias.astype(np.float32)
+        out = self.on_row(rows)
         out[~nonzero_rows(rows)] = 0
+        return out
+
+    def on_row(self, row: np.ndarray) -> np.ndarray:
+        out = row @ self.matrix.astype(np.float32, copy=False)
+        out += self.bias.astype(np.float32, copy=False)
         return out
 
 
@@ -85,18 +97,31 @@ class Network:
     def dims(self) -> int:
         return len(self.biases[-1])
 
+    @property
+    def layers(self) -> list[Layer]:
+        return list(zip(self.weights, self.biases, strict=True))
+
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         out = np.empty_like(rows)
         for start, stop in ranges(len(rows), _NETWORK_BATCH):
-            hidden = rows[start:stop]
-            for weight, bias in zip(self.weights[:-1], self.biases, strict=False):
-                hidden = hidden @ weight
-                hidden += bias
-                hidden = ACTIVATIONS[self.activation](hidden)
-            out[start:stop] = rows[start:stop] + hidden @ self.weights[-1] + self.biases[-1]
-        out = self.share * normalize(out) + (1 - self.share) * rows
+            out[start:stop] = self._added(rows[start:stop])
+        out = self._blended(rows, normalize(out))
         out[~nonzero_rows(rows)] = 0
         return out
+
+    def on_row(self, row: np.ndarray) -> np.ndarray:
+        return self._blended(row, _unit_row(self._added(row)))
+
+    def _added(self, rows: np.ndarray) -> np.ndarray:
+        hidden = rows
+        for weight, bias in zip(self.weights[:-1], self.biases, strict=False):
+            hidden = hidden @ weight
+            hidden += bias
+            hidden = ACTIVATIONS[self.activation](hidden)
+        return rows + hidden @ self.weights[-1] + self.biases[-1]
+
+    def _blended(self, rows: np.ndarray, moved: np.ndarray) -> np.ndarray:
+        return self.share * moved + (1 - self.share) * rows
 
 
 Map: TypeAlias = Affine | Network
@@ -107,6 +132,34 @@ def apply_maps(rows: np.ndarray, maps: Sequence[Map]) -> np.ndarray:
     for one in maps:
         rows = normalize(one(rows))
     return rows
+
+
+def map_row(row: np.ndarray, maps: Sequence[Map]) -> tuple[np.ndarray, float] | None:
+    """One float32 row at unit length through the maps, and the length that it had.
+
+    For one row, the masks of `apply_maps` would cost more than the products. So this gives None
+    where they are needed: if the row is, or becomes, zero, extremely long or short, or not finite.
+    """
+    try:
+        with np.errstate(over="ignore", invalid="ignore"):
+            length = _length(row)
+            row = row / length
+            for one in maps:
+                row = _unit_row(one.on_row(row))
+    except FloatingPointError:
+        return None
+    return row, length
+
+
+def _length(row: np.ndarray) -> float:
+    square = float(row.dot(row))
+    if not 1e-20 < square < 1e20:  # Well inside what float32 sums exactly enough.
+        raise FloatingPointError
+    return math.sqrt(square)
+
+
+def _unit_row(row: np.ndarray) -> np.ndarray:
+    return row / _length(row)
 
 
 def fold(maps: Sequence[Affine]) -> np.ndarray:

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from dextro.errors import InputError
 from dextro.kernels.maps import Map, maps_from_arrays, maps_to_arrays
 from dextro.kernels.moments import Moments
 from dextro.store.tables import Selection, Table
+from dextro.text.subwords import SubwordTokenizer
 from dextro.text.tokens import Tokenizer, WordTokenizer
 
 
@@ -59,12 +61,19 @@ class Contents:
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
+        if self.tokenizer_json is not None:
+            return SubwordTokenizer(self.tokenizer_json, len(self.words))
         return WordTokenizer(self.words)
 
     def first(self, count: int | None) -> "Contents":
         """The first words, or all of them for None."""
         if count is None or count >= len(self.words):
             return self
+        if self.tokenizer_json is not None:
+            raise InputError(
+                "This is a static model, and --limit would leave its tokenizer without rows. "
+                "Leave --limit out."
+            )
         fitted = self.fitted
         if fitted:
             fitted = replace(fitted, core_rows=fitted.core_rows[fitted.core_rows < count])

@@ -7,16 +7,22 @@ from typing import Any, TypedDict, Unpack
 
 from dextro import opening
 from dextro.adapting import maps_of, with_adapter
+from dextro.engine import queries
 from dextro.engine.execute.settings import RunSettings
 from dextro.engine.job import Job
 from dextro.engine.pipeline import run
+from dextro.engine.read.paths import PathOrigin
 from dextro.engine.write.output import Output
 from dextro.engine.write.targets import TEXT_FORMATS, format_of, make_output
 from dextro.errors import DamagedStoreError
 from dextro.evaluation.gate import Gate
 from dextro.evaluation.holdout import held_out_words
+from dextro.files.location import Location
 from dextro.files.paths import PathLike, locate
+from dextro.files.streams import Source
 from dextro.files.temporary import TemporaryFolder
+from dextro.formats.base import ColumnChoice
+from dextro.formats.word_list import row_numbers
 from dextro.lexicon.given import as_lexicon_lists, as_lexicons
 from dextro.progress import Progress, silent
 from dextro.sentence.folder import is_sentence_model
@@ -137,9 +143,15 @@ def apply(
     unit: bool = False,
     **options: Unpack[Options],
 ) -> Vectors:
-    """Put vectors from a fit's input space through its maps, as if outside the lexicon."""
+    """Put vectors from a fit's input space through its maps, as if outside the lexicon.
+
+    `store` is a fitted store or an adapter. Rows need no words: those without are numbered from 0.
+    """
     fitted, reads = maps_of(store, options.get("storage_options"))
     draft = _Draft.of(vectors, output, options, keep_moments=False)
+    if getattr(vectors, "ndim", 0) and not hasattr(vectors, "iloc"):
+        bare = opening.open((row_numbers(vectors.shape[0]), vectors), memory=draft.settings.memory)
+        vectors = Vectors.of(replace(bare.contents, numbered=True), holds=bare)
     return draft.run(vectors, applies=fitted, unit=unit, also_reads=tuple(reads))
 
 
@@ -197,12 +209,14 @@ class _Draft:
             options.get("word_column"),
             options.get("vector_column"),
         )
+        if "applies" in parts and isinstance(origin, PathOrigin):
+            origin = replace(origin, columns=replace(origin.columns, needs_words=False))
         parts |= {key: options.get(key, False) for key in ("overwrite", "force")}
         summary = run(Job(origin, output, temporary=bool(self.folder), **parts), self.settings)
         target = output.target
 
         def load() -> Contents:  # Only if the caller looks: a text file must be parsed again.
-            holds.append(opened := opening.open(target))  # type: ignore[arg-type]
+            holds.append(opened := (_open_rows if "applies" in parts else opening.open)(target))  # type: ignore[arg-type]
             if output.checksum() != summary.checksum:
                 raise DamagedStoreError(
                     f"{target} has been replaced since this job wrote it. Open it again for the "
@@ -211,3 +225,12 @@ class _Draft:
             return opened.contents
 
         return Vectors(load, "fitted" if self.folder else target.name, summary, holds)
+
+
+def _open_rows(target: Location) -> Vectors:
+    """What `apply` wrote, which may have no words."""
+    if not target.is_file():
+        return opening.open(target)
+    folder = TemporaryFolder()
+    origin = PathOrigin(Source(target), columns=ColumnChoice(needs_words=False))
+    return Vectors.of(queries.load(origin, folder.location, RunSettings()), holds=folder)

@@ -15,6 +15,7 @@ from dextro.formats.base import Piece
 from dextro.kernels.rows import chunk_height, ranges
 from dextro.store.contents import Contents
 from dextro.store.reading import Store
+from dextro.store.tables import Table
 
 _TASK_BYTES = 256 << 20
 
@@ -25,8 +26,21 @@ def of_value(value: object) -> str:
 
 def of_file(location: Location, executor: Executor) -> str:
     """Of every byte: times and sizes change without the content, and the reverse."""
-    spans = ranges(location.size(), _TASK_BYTES)
-    return of_value(executor.map("", partial(_of_range, location), spans))
+    return of_files([location], executor)[0]
+
+
+def of_files(files: list[Location], executor: Executor) -> list[str]:
+    spans = [[(file, *span) for span in ranges(file.size(), _TASK_BYTES)] for file in files]
+    found = iter(executor.map("", _of_range, [span for one in spans for span in one]))
+    return [of_value([next(found) for _ in one]) for one in spans]
+
+
+def stamp(file: Location) -> object:
+    """What no write can leave as it was, or None if the storage has no such thing."""
+    if not file.is_local:
+        return file.tag()
+    found = file.path.stat()
+    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
 def _of_range(location: Location, start: int, stop: int) -> str:
@@ -65,15 +79,23 @@ def of_output(location: Location) -> FileChecksum:
 
 
 def of_contents(contents: Contents) -> str:
+    marks: list[object] = [] if contents.tokenizer_json is None else [contents.tokenizer_json]
+    marks += ["numbered"] if contents.numbered else []
+    if (columns := contents.columns) and not isinstance(contents.table, Store):
+        marks += [columns.digest, columns.count, _of_table(columns.repeats)]
     rows = _of_rows(contents)
-    return rows if contents.tokenizer_json is None else of_value([rows, contents.tokenizer_json])
+    return of_value([rows, *marks]) if marks else rows
 
 
 def _of_rows(contents: Contents) -> str:
     table = contents.table
     if isinstance(table, Store):
         return table.manifest.fingerprint
-    state = xxhash.xxh3_128(vocabulary.to_parquet(contents.words))
+    return _of_table(table, vocabulary.to_parquet(contents.words))
+
+
+def _of_table(table: Table, prefix: bytes = b"") -> str:
+    state = xxhash.xxh3_128(prefix)
     for start, stop in ranges(table.shape[0], chunk_height(table.shape[1])):
         state.update(table.read(start, stop).data)
     return state.hexdigest()

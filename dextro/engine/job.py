@@ -57,6 +57,13 @@ class Job:
         whitens = self.check and not self.teaches_phrases
         return whitens or any(step.needs_moments for step in self.steps)
 
+    @property
+    def may_stream(self) -> bool:
+        """Whether it writes Parquet, and no row's result depends on another row."""
+        settings = self.output.settings
+        alone = not self.steps and not self.judge and settings["replace_spaces"] is None
+        return alone and settings["format"] == "parquet"
+
     def refuse_mistakes(self) -> None:
         """Raise for whatever can be seen to be wrong before anything is locked or read."""
         lexicons = self.lexicons + self.antonyms

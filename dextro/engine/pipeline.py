@@ -10,6 +10,7 @@ from dextro.engine.stages.fit import apply_maps, fit
 from dextro.engine.stages.load import load
 from dextro.engine.stages.prepare import prepare
 from dextro.engine.stages.publish import publish
+from dextro.engine.stages.stream import stream
 from dextro.engine.summary import Summary
 
 
@@ -20,6 +21,10 @@ def run(job: Job, settings: RunSettings) -> Summary:
             checked = check(session)
         if checked.current:
             return report_current(session)
+        if checked.streams:
+            with session.timing("write"):
+                stream(session, checked)
+            return session.summary
         with session.timing("read"):
             source, checkpoints = load(session, checked)
             contents = prepare(session, source, checkpoints) if job.steps else source

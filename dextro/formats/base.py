@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -58,6 +58,11 @@ class Reader(ABC):
     def locations(self) -> list[Location]:
         return [self.source.location]
 
+    @property
+    def choices(self) -> list[object]:
+        """What decides its result besides the bytes of its files, as JSON."""
+        return []
+
     def annotate(self, contents: Contents) -> Contents:
         """Add whatever the input holds besides words and rows, such as a tokenizer."""
         return contents
@@ -68,6 +73,10 @@ class Reader(ABC):
 
 class _Writing:
     bytes_per_value: float = 4
+
+    def carrying(self, contents: Contents) -> Self:
+        """A writer that also takes what it can of whatever these hold besides words and rows."""
+        return self
 
     def check(self, words: pl.Series) -> None:
         """Refuse a word that could not be read back."""
@@ -105,6 +114,8 @@ class ColumnChoice:
 
     word: str | None = None
     vector: str | None = None
+    needs_words: bool = True
+    """If not, rows that have none are numbered."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -22,8 +22,16 @@ from dextro.formats.base import (
     check_dims,
     refuse_words,
 )
-from dextro.formats.word_list import encode_word_list, require_word_list, word_list, words_of
+from dextro.formats.word_list import (
+    encode_word_list,
+    is_numbered,
+    require_word_list,
+    row_numbers,
+    word_list,
+    words_of,
+)
 from dextro.kernels.rows import chunk_height, ranges
+from dextro.store.contents import Contents
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,7 @@ class NpyReader(Reader):
     count: int
     dtype: np.dtype
     by_column: bool
+    numbered: bool = False
 
     @classmethod
     def open(cls, probe: Probe) -> "NpyReader | None":
@@ -61,19 +70,25 @@ class NpyReader(Reader):
                 f"{source} holds {present:,} of the {count:,} rows that its header gives. "
                 "The download was probably cut: fetch it again."
             )
-        require_word_list(source)
+        if not (numbered := is_numbered(probe)):
+            require_word_list(source)
         wanted = min(count, limit or count)
-        return cls(source, dims, wanted, None, limit, False, start, count, dtype, by_column)
+        own = start, count, dtype, by_column, numbered
+        return cls(source, dims, wanted, None, limit, False, *own)
 
     @property
     def copies_rows(self) -> bool:
         return self.by_column or self.dtype != np.float32
 
     def locations(self) -> list[Location]:
-        return [self.source.location, word_list(self.source.location)]
+        matrix = self.source.location
+        return [matrix] if self.numbered else [matrix, word_list(matrix)]
+
+    def annotate(self, contents: Contents) -> Contents:
+        return replace(contents, numbered=self.numbered)
 
     def pieces(self) -> Iterator[Piece]:
-        words = words_of(self.source, self.count)
+        words = row_numbers(self.estimate) if self.numbered else words_of(self.source, self.count)
         for start, stop in ranges(self.estimate, chunk_height(self.dims)):
             yield partial(self._block, words[start:stop], start)
 
@@ -101,6 +116,11 @@ def npy_header(count: int, dims: int) -> bytes:
 
 @dataclass(frozen=True)
 class NpyEncoder(Encoder):
+    with_words: bool = True
+
+    def carrying(self, contents: Contents) -> "NpyEncoder":
+        return NpyEncoder(not contents.numbered)
+
     def check(self, words: pl.Series) -> None:
         refuse_words(words, r"^$|[\r\n]|^[ \t]|[ \t]$", "A word list")
 
@@ -111,7 +131,7 @@ class NpyEncoder(Encoder):
         return np.ascontiguousarray(rows, "<f4").reshape(-1).view("u1").data
 
     def side_data(self, words: pl.Series) -> list[bytes]:
-        return [encode_word_list(words)]
+        return [encode_word_list(words)] if self.with_words else []
 
 
 NPY = Format("npy", ".npy", NpyReader.open, lambda _: NpyEncoder(), lambda file: [word_list(file)])

@@ -1,30 +1,26 @@
-"""Parquet: a column of words and a column of lists."""
+"""Parquet: a file, or a folder of files, with a column of lists among any others."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 
-from dextro.errors import InputError, NotVectorsError, quoted
+from dextro.errors import InputError, quoted
 from dextro.files.location import Location
 from dextro.files.streams import Source
-from dextro.formats.base import (
-    Block,
-    Format,
-    Piece,
-    Probe,
-    Reader,
-    StreamWriter,
-    as_float32,
-    check_dims,
-)
-from dextro.kernels.rows import chunk_height
+from dextro.formats.base import BLOCK_BYTES, Block, Format, Piece, Probe, Reader, check_dims
+from dextro.formats.parquet_folder import Part, parts_in
+from dextro.formats.parquet_layout import choose_columns
+from dextro.formats.parquet_writer import ParquetWriter
+from dextro.formats.word_list import row_numbers
+from dextro.kernels.rows import chunk_height, first_non_finite
+from dextro.store.columns import Layout, words_in
+from dextro.store.contents import Contents
 from dextro.vocabulary import as_words
 
 # Functions import pyarrow themselves, so that other formats need not wait for it.
@@ -40,108 +36,177 @@ def open_parquet(source: Source) -> Iterator[pq.ParquetFile]:
 
     with source.location.open_input() as file:
         try:
-            # Buffered page by page: one row group may be the whole matrix.
             yield pq.ParquetFile(
-                file, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
+                file,
+                buffer_size=1 << 20,  # Page by page: one row group may be the whole matrix.
+                pre_buffer=False,
+                page_checksum_verification=True,
+                coerce_int96_timestamp_unit="us",  # Spark's, whose dates overflow nanoseconds.
             )
         except (pa.ArrowException, OSError) as error:
             raise InputError(f"{source} is a cut or corrupt Parquet file: {error}") from None
 
 
-def is_text(kind: pa.DataType) -> bool:
-    import pyarrow as pa
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of one file."""
 
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
-
-
-def _is_vector(kind: pa.DataType) -> bool:
-    import pyarrow as pa
-
-    is_list = isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
-    return is_list and (
-        pa.types.is_floating(kind.value_type) or pa.types.is_integer(kind.value_type)
-    )
-
-
-def _column(source: Source, schema: pa.Schema, name: str, fits: Callable[..., bool]) -> str:
-    found = [field.name for field in schema if fits(field.type)]
-    if name in found or len(found) == 1:
-        return name if name in found else found[0]
-    raise NotVectorsError(
-        f"{source} needs one text column and one column of lists of numbers, or else columns "
-        f"named word and vector. It has: {', '.join(map(quoted, schema.names[:12]))}."
-    )
+    table: pa.Table
+    file: Location
+    first: int
+    """Its first row's place in the file."""
 
 
 @dataclass(frozen=True)
 class ParquetReader(Reader):
-    columns: tuple[str, str]
+    parts: tuple[Part, ...]
+    layout: Layout
+    height: int
+    needs_words: bool
 
     @classmethod
     def open(cls, probe: Probe) -> ParquetReader | None:
-        if not probe.head.startswith(b"PAR1\x15"):
+        source = probe.source
+        if probe.head.startswith(b"PAR1\x15"):
+            probe.require_unpacked()
+            parts = [Part(source.location, {})]
+        elif probe.name or not (parts := parts_in(source.location)):
             return None
-        probe.require_unpacked()
-        source, limit = probe.source, probe.limit
-        with open_parquet(source) as file:
-            word = _column(source, file.schema_arrow, "word", is_text)
-            vector = _column(source, file.schema_arrow, "vector", _is_vector)
-            first = next(file.iter_batches(1, columns=[vector]), None)
-            count = file.metadata.num_rows
-        if first is None:
+        schemas, counts, row_bytes = zip(*map(_describe, parts), strict=True)
+        filled = [index for index, count in enumerate(counts) if count]
+        if not filled:
             raise InputError(f"{source} holds no rows.")
-        dims = len(first.column(0).flatten())
+        schema, partitions = _whole_schema(source, [schemas[index] for index in filled], parts)
+        layout = choose_columns(source, schema, probe.columns, partitions)
+        count, limit = sum(counts), probe.limit
+        reader = cls(
+            *(source, 0, min(count, limit or count), None, limit, True),
+            *(tuple(parts), layout, 1, probe.columns.needs_words),
+        )
+        dims = len(next(reader.batches([layout.vector])).table[0].combine_chunks().flatten())
         check_dims(dims, f"The first row of {source}")
-        return cls(source, dims, min(count, limit or count), None, limit, True, (word, vector))
+        height = min(chunk_height(dims), max(1, 2 * BLOCK_BYTES // max(row_bytes)))
+        return replace(reader, dims=dims, height=height)
+
+    def locations(self) -> list[Location]:
+        return [part.file for part in self.parts]
+
+    @property
+    def choices(self) -> list[object]:
+        return [self.layout.word, self.layout.vector, [part.partition for part in self.parts]]
+
+    @cached_property
+    def numbered(self) -> bool:
+        """Whether some row has no word, in a job that can do without."""
+        if (word := self.layout.word) is None:
+            return True
+        return not self.needs_words and any(one.table[0].null_count for one in self.batches([word]))
+
+    def annotate(self, contents: Contents) -> Contents:
+        return replace(contents, numbered=self.numbered)
+
+    def batches(self, names: list[str]) -> Iterator[Batch]:
+        """These columns, of the same types in every file."""
+        import pyarrow as pa
+
+        schema, left = pa.schema(map(self.layout.schema.field, names)), self.estimate
+        for part in self.parts:
+            with open_parquet(Source(part.file)) as file:
+                own, done = [name for name in names if name in file.schema_arrow.names], 0
+                # With no column at all, pyarrow would not count the rows.
+                read = own or file.schema_arrow.names[:1]
+                groups = file.metadata.num_rows and file.iter_batches(
+                    self.height, columns=read, use_threads=False
+                )
+                for batch in groups or ():
+                    table = _conformed(batch.slice(0, left), part, schema)
+                    yield Batch(table, part.file, done)
+                    done, left = done + len(table), left - len(table)
+                    if not left:
+                        return
 
     def pieces(self) -> Iterator[Piece]:
-        done = 0
-        with open_parquet(self.source) as file:
-            height = chunk_height(self.dims)
-            for batch in file.iter_batches(height, columns=self.columns, use_threads=False):
-                yield partial(self._block, batch.slice(0, self.estimate - done), done)
-                done += len(batch)
-                if done >= self.estimate:
-                    return
+        done, words = 0, [] if self.numbered else [str(self.layout.word)]
+        for batch in self.batches([*words, self.layout.vector]):
+            yield partial(self._block, batch, None if words else done)
+            done += len(batch.table)
 
-    def _block(self, batch: pa.RecordBatch, first: int) -> Block:
-        words = pl.Series(batch.column(self.columns[0])).cast(pl.String)
-        if words.has_nulls():
-            raise InputError(
-                f"{self.source}, row {first + 1 + words.is_null().arg_true()[0]} has no word."
-            )
-        lists = batch.column(self.columns[1])
-        lengths = pl.Series(lists).list.len() if hasattr(lists, "offsets") else None
-        wrong = pl.Series(lists.is_null()) if lengths is None else lengths.ne_missing(self.dims)
+    def _block(self, batch: Batch, number: int | None) -> Block:
+        rows = self.rows_of(batch)
+        if number is not None:
+            return Block(row_numbers(len(rows), number), rows)
+        return Block(as_words(words_in(batch.table[self.layout.word]), batch.file), rows)
+
+    def rows_of(self, batch: Batch) -> np.ndarray:
+        """The checked vectors. The array may be read-only."""
+        if self.needs_words and (words := batch.table[self.layout.word]).null_count:
+            row = batch.first + 1 + words_in(words).is_null().arg_true()[0]
+            raise InputError(f"{batch.file}, row {row} has no word.")
+        lists = batch.table[self.layout.vector].chunk(0)
+        wrong = lists.is_null().to_numpy(zero_copy_only=False)
+        if hasattr(lists, "offsets"):
+            wrong |= np.diff(lists.offsets.to_numpy()) != self.dims
         if wrong.any():
-            raise InputError(
-                f"{self.source}: the word {quoted(words.filter(wrong)[0])} does not have "
-                f"{self.dims} values, as the first row does."
-            )
-        rows = lists.flatten().to_numpy(zero_copy_only=False).reshape(-1, self.dims)
-        return Block(as_words(words, self.source), as_float32(words, rows, self.source))
+            fault = f"does not have {self.dims} values, as the first row does."
+            raise self._error(batch, int(wrong.argmax()), fault)
+        values = lists.flatten().to_numpy(zero_copy_only=False).reshape(-1, self.dims)
+        with np.errstate(over="ignore", invalid="ignore"):
+            rows = values.astype(np.float32, copy=False)
+        if (bad := first_non_finite(rows)) is not None:
+            fault = "has a value that is null, NaN, infinite or too large for float32."
+            raise self._error(batch, bad, f"{fault} Correct or remove its row.")
+        return rows
+
+    def _error(self, batch: Batch, row: int, fault: str) -> InputError:
+        named = self.layout.word in batch.table.column_names
+        word = words_in(batch.table[self.layout.word])[row] if named else None
+        subject = "the vector" if word is None else f"the word {quoted(word)}"
+        return InputError(f"{batch.file}, row {batch.first + row + 1:,}: {subject} {fault}")
 
 
-class ParquetWriter(StreamWriter):
-    def write(
-        self, target: Location, blocks: Iterable[tuple[pl.Series, np.ndarray]], dims: int
-    ) -> None:
-        import pyarrow as pa
-        import pyarrow.parquet as pq
+def _describe(part: Part) -> tuple[pa.Schema, int, int]:
+    """A file's schema, its number of rows, and the bytes of a row where they are largest."""
+    with open_parquet(Source(part.file)) as file:
+        schema, metadata = file.schema_arrow, file.metadata
+    if twice := [name for name in schema.names if schema.names.count(name) > 1]:
+        raise InputError(f"{part.file} has two columns named {quoted(twice[0])}. Rename one.")
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    sizes = [group.total_byte_size // group.num_rows for group in groups if group.num_rows]
+    return schema, metadata.num_rows, max([1, *sizes])
 
-        schema = pa.schema({"word": pa.string(), "vector": pa.list_(pa.float32(), dims)})
-        # Floats do not compress, and dictionaries and statistics of them only cost time.
-        options = {"compression": "none", "use_dictionary": False, "write_statistics": False}
-        with (
-            target.open("wb") as file,
-            pq.ParquetWriter(file, schema, write_page_checksum=True, **options) as writer,
-        ):
-            for words, rows in blocks:
-                lists = pa.FixedSizeListArray.from_arrays(rows.reshape(-1), dims)
-                writer.write_table(
-                    pa.table([words.to_arrow().cast(pa.string()), lists], schema=schema)
-                )
+
+def _whole_schema(
+    source: Source, schemas: list[pa.Schema], parts: list[Part]
+) -> tuple[pa.Schema, list[str]]:
+    """The columns of all the files, and then those of the folders, which are also listed."""
+    import pyarrow as pa
+
+    try:
+        schema = pa.unify_schemas(schemas, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise InputError(f"The files in {source} are not parts of one table: {error}") from None
+    for index, field in enumerate(schema):
+        if not field.nullable and any(field.name not in one.names for one in schemas):
+            schema = schema.set(index, field.with_nullable(True))
+    keys = dict.fromkeys(key for part in parts for key in part.partition)
+    for key in keys:
+        if key not in schema.names:
+            values = pa.array([part.partition.get(key) for part in parts])
+            schema = schema.append(pa.field(key, values.type))
+    return schema, list(keys)
+
+
+def _conformed(batch: pa.RecordBatch, part: Part, schema: pa.Schema) -> pa.Table:
+    import pyarrow as pa
+
+    def column(field: pa.Field) -> pa.Array:
+        if field.name in batch.schema.names:
+            return batch.column(field.name)
+        if (value := part.partition.get(field.name)) is None:
+            return pa.nulls(len(batch), field.type)
+        return pa.repeat(value, len(batch))
+
+    return pa.table([column(field) for field in schema], schema=schema)
 
 
 PARQUET = Format("parquet", ".parquet", ParquetReader.open, lambda _: ParquetWriter())

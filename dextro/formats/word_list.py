@@ -8,7 +8,7 @@ from dextro.errors import InputError
 from dextro.files.location import Location
 from dextro.files.signatures import describe_foreign
 from dextro.files.streams import LongLineError, Source, line_blocks
-from dextro.formats.base import BLOCK_BYTES
+from dextro.formats.base import BLOCK_BYTES, Probe
 from dextro.limits import MAX_WORD_BYTES
 from dextro.vocabulary import as_words
 
@@ -18,6 +18,16 @@ def word_list(matrix: Location) -> Location:
     place = matrix.sibling(f"{matrix.name.rpartition('.')[0] or matrix.name}.words")
     real = matrix.followed()
     return place if real == matrix or place.exists() else word_list(real)
+
+
+def row_numbers(count: int, first: int = 0) -> pl.Series:
+    """What stands for the words of rows that have none."""
+    return pl.int_range(first, first + count, eager=True).cast(pl.String).alias("word")
+
+
+def is_numbered(probe: Probe) -> bool:
+    """Whether a matrix has no word list, in a job that can do without."""
+    return not probe.columns.needs_words and not word_list(probe.source.location).exists()
 
 
 def require_word_list(matrix: Source) -> Location:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -23,8 +23,9 @@ from dextro.formats.base import (
     as_float32,
     check_matrix,
 )
-from dextro.formats.word_list import word_list, words_of
+from dextro.formats.word_list import is_numbered, row_numbers, word_list, words_of
 from dextro.kernels.rows import ranges
+from dextro.store.contents import Contents
 
 _LARGEST_PIECE = 4 * BLOCK_BYTES
 
@@ -35,6 +36,7 @@ class ZarrReader(Reader):
 
     array: Any
     words: pl.Series
+    numbered: bool = False
 
     @classmethod
     def open(cls, probe: Probe) -> "ZarrReader | None":
@@ -52,8 +54,9 @@ class ZarrReader(Reader):
         if isinstance(array, zarr.Group):
             inside = ", ".join(sorted(array.array_keys())) or "none"
             raise InputError(f"{location} is a zarr group. Give one of its arrays: {inside}.")
-        words = words_of(probe.source, array.shape[0] if array.shape else 0)
-        return cls.of(words, array, probe.limit, probe.source)
+        count, numbered = array.shape[0] if array.shape else 0, is_numbered(probe)
+        words = row_numbers(count) if numbered else words_of(probe.source, count)
+        return replace(cls.of(words, array, probe.limit, probe.source), numbered=numbered)
 
     @classmethod
     def of(
@@ -65,7 +68,15 @@ class ZarrReader(Reader):
         return cls(source, dims, min(count, limit or count), None, limit, False, array, words)
 
     def locations(self) -> list[Location]:
-        return [self.source.location, word_list(self.source.location)]
+        matrix = self.source.location
+        return [matrix] if self.numbered else [matrix, word_list(matrix)]
+
+    @property
+    def choices(self) -> list[object]:
+        return ["numbered"] if self.numbered else []
+
+    def annotate(self, contents: Contents) -> Contents:
+        return replace(contents, numbered=self.numbered)
 
     @property
     def piece_bytes(self) -> int:

@@ -10,6 +10,7 @@ import polars as pl
 from dextro.errors import InputError
 from dextro.kernels.maps import Map, maps_from_arrays, maps_to_arrays
 from dextro.kernels.moments import Moments
+from dextro.store.columns import Columns
 from dextro.store.tables import Selection, Table
 from dextro.text.subwords import SubwordTokenizer
 from dextro.text.tokens import Tokenizer, WordTokenizer
@@ -58,6 +59,10 @@ class Contents:
     advice: Advice | None = None
     tokenizer_json: str | None = None
     """A static model's own tokenizer, whose token i has row i."""
+    columns: Columns | None = None
+    """The rest of the table that the vectors came from."""
+    numbered: bool = False
+    """Whether the rows came with no words, so that their numbers stand in."""
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
@@ -78,4 +83,7 @@ class Contents:
         if fitted:
             fitted = replace(fitted, core_rows=fitted.core_rows[fitted.core_rows < count])
         words, table = self.words[:count], Selection(self.table, count)
-        return replace(self, words=words, table=table, moments=None, fitted=fitted)
+        cut = replace(self, words=words, table=table, moments=None, fitted=fitted)
+        if columns := self.columns and self.columns.first(count):
+            return replace(cut, columns=columns, repeats=len(columns.repeated))
+        return cut

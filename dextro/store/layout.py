@@ -6,7 +6,7 @@ needs a write that is atomic and flushed. zarr is slow to import, so it is loade
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import xxhash
@@ -45,6 +45,12 @@ def arrays_name(arrays_digest: str) -> str:
     return f"arrays-{arrays_digest}.npz"
 
 
+def table_names(table: dict[str, Any]) -> tuple[str, str]:
+    """The files of a table's other columns, and of its repeated words' rows."""
+    repeats = digest(json.dumps(table["repeats"]).encode())
+    return f"columns-{table['columns']}.parquet", f"repeats-{repeats}.f32"
+
+
 @dataclass(frozen=True)
 class Manifest:
     """Kept in the array's own metadata, so that one atomic write publishes a whole result."""
@@ -56,10 +62,17 @@ class Manifest:
     vocabulary: str
     arrays: str
     provenance: dict[str, Any]
+    table: dict[str, Any] = field(default_factory=dict)
+    """If the vectors came from one: its `rows`, a digest of `columns`, checksums of `repeats`."""
 
     @property
     def fingerprint(self) -> str:
-        return digest(json.dumps([self.shape, self.checksums, self.vocabulary]).encode())
+        marks = [self.shape, self.checksums, self.vocabulary, *sorted(self.table.items())]
+        return digest(json.dumps(marks).encode())
+
+    @property
+    def side_files(self) -> list[str]:
+        return [arrays_name(self.arrays), *(table_names(self.table) if self.table else ())]
 
     def documents(self, root: Location | None = None) -> dict[str, bytes]:
         """The group's and the array's `zarr.json`, by their paths in the store.
@@ -75,6 +88,7 @@ class Manifest:
             "vocabulary": self.vocabulary,
             "arrays": self.arrays,
         }
+        own |= {"table": self.table} if self.table else {}
         files: dict[str, Any] = {}
         kept = {path: _attributes(root / path) if root else {} for path in (GROUP, MANIFEST)}
         group = zarr.create_group(files, zarr_format=3, attributes=kept[GROUP] | {"dextro": common})
@@ -135,6 +149,7 @@ class Manifest:
             vocabulary=own["vocabulary"],
             arrays=own["arrays"],
             provenance=own["provenance"],
+            table=own.get("table", {}),
         )
 
 

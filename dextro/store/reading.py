@@ -12,10 +12,12 @@ from dextro.errors import DamagedStoreError
 from dextro.files.checked import read_checked, unpack_arrays
 from dextro.files.location import Location
 from dextro.kernels.moments import Moments
+from dextro.kernels.rows import ranges
 from dextro.store import layout
+from dextro.store.columns import Columns
 from dextro.store.contents import Contents, Fitted
 from dextro.store.layout import Manifest
-from dextro.store.tables import Table
+from dextro.store.tables import Segment, SegmentTable, Table
 
 _CURE = "The store is damaged, or was replaced while open. Open it again, or make it again."
 
@@ -26,6 +28,14 @@ def _suggesting_a_cure() -> Iterator[None]:
         yield
     except DamagedStoreError as error:
         raise DamagedStoreError(f"{error}. {_CURE}") from None
+
+
+class _Repeats(SegmentTable):
+    def read(self, start: int, stop: int) -> np.ndarray:
+        try:
+            return super().read(start, stop)
+        except (FileNotFoundError, DamagedStoreError):
+            raise DamagedStoreError(f"{self.locations()[0]} is missing, cut or corrupt") from None
 
 
 @dataclass(frozen=True)
@@ -64,8 +74,29 @@ class Store(Table):
         moments = Moments.from_arrays(arrays) if "gram" in arrays else None
         fitted = Fitted.from_arrays(arrays) if "core_rows" in arrays else None
         tokenizer = arrays["tokenizer"].tobytes().decode() if "tokenizer" in arrays else None
-        provenance = self.manifest.provenance
-        return Contents(words, self, moments, fitted, provenance, tokenizer_json=tokenizer)
+        columns = self._columns(arrays["repeated_rows"]) if self.manifest.table else None
+        return Contents(
+            *(words, self, moments, fitted, self.manifest.provenance),
+            repeats=len(columns.repeated) if columns else 0,
+            tokenizer_json=tokenizer,
+            columns=columns,
+            numbered="numbered" in arrays,
+        )
+
+    def _columns(self, repeated: np.ndarray) -> Columns:
+        table, dims = self.manifest.table, self.shape[1]
+        others, rows = (self.root / name for name in layout.table_names(table))
+        chunks = zip(ranges(len(repeated), self.manifest.height), table["repeats"], strict=True)
+        segments = [Segment(rows, 4 * dims * a, b - a, crc) for (a, b), crc in chunks]
+        repeats = _Repeats(segments, dims)
+        return Columns(others, table["columns"], table["rows"], repeated, repeats)
+
+    def _check_table(self) -> None:
+        if self.manifest.table:
+            columns = self._columns(unpack_arrays(self._arrays())["repeated_rows"])
+            columns.check()
+            for span in ranges(len(columns.repeated), self.manifest.height):
+                columns.repeats.read(*span)
 
     def chunk_faults(self, start: int, stop: int) -> list[str]:
         """What is wrong with the chunks of a range of rows."""
@@ -80,12 +111,12 @@ class Store(Table):
     def file_faults(self) -> list[str]:
         group = layout.read_node(self.root, layout.GROUP)
         faults = [] if group is not None else [f"{self.root / layout.GROUP} is missing or corrupt"]
-        for read in (self._vocabulary, self._arrays):
+        for read in (self._vocabulary, self._arrays, self._check_table):
             try:
                 read()
             except DamagedStoreError as error:
                 faults.append(str(error))
-        return faults
+        return list(dict.fromkeys(faults))
 
     def _chunk(self, index: int) -> np.ndarray:
         height, dims = self.manifest.height, self.shape[1]

@@ -129,6 +129,21 @@ class Selection(Table):
 
 
 @dataclass(frozen=True)
+class Picked(Table):
+    """Some rows of a table."""
+
+    table: Table
+    rows: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), self.table.shape[1]
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        return self.table.take(self.rows[start:stop])
+
+
+@dataclass(frozen=True)
 class Stacked(Table):
     """One table's rows, and then another's."""
 

@@ -6,23 +6,28 @@ chunks go beside the old one's, under the other naming, and the metadata switche
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from dextro import vocabulary
 from dextro.errors import DamagedStoreError
-from dextro.files.checked import pack_arrays, write_checked
+from dextro.files.checked import checksum, pack_arrays, write_checked
 from dextro.files.location import Location
-from dextro.kernels.rows import chunk_height
+from dextro.kernels.rows import chunk_height, ranges
 from dextro.store import layout
+from dextro.store.columns import Columns
 from dextro.store.contents import Contents
 from dextro.store.layout import Manifest
+from dextro.store.tables import Table
 
 CLAIM = ".dextro-unfinished"
 """Marks the chunks of an unpublished first result behind a URL as dextro's own."""
-_SIDE_FILE = re.compile(r"vocabulary-[0-9a-f]{32}\.parquet|arrays-[0-9a-f]{32}\.npz|\..*\.partial")
+_SIDE_FILE = re.compile(
+    r"(vocabulary|columns)-[0-9a-f]{32}\.parquet|arrays-[0-9a-f]{32}\.npz"
+    r"|repeats-[0-9a-f]{32}\.f32|\..*\.partial"
+)
 
 
 @dataclass(frozen=True)
@@ -50,9 +55,9 @@ class StoreWriter:
         if len(rows) < height:  # zarr stores the last chunk at full size.
             rows = np.pad(rows, ((0, height - len(rows)), (0, 0)), constant_values=np.nan)
         chunk = self._chunk(start, rows.shape[1])
-        checksum = write_checked(chunk, rows.astype("<f4", copy=False))
+        crc = write_checked(chunk, rows.astype("<f4", copy=False))
         chunk.write_behind()
-        return checksum
+        return crc
 
     def sync_chunk(self, start: int, dims: int) -> None:
         chunk = self._chunk(start, dims)
@@ -63,15 +68,38 @@ class StoreWriter:
     def _chunk(self, start: int, dims: int) -> Location:
         return self.root / layout.chunk_key(start // chunk_height(dims), self.separator)
 
-    def publish(self, contents: Contents, checksums: list[int], provenance: dict[str, Any]) -> None:
+    def write_table(self, columns: Columns) -> dict[str, Any]:
+        """Write the rest of a table, and return the manifest's entry for it."""
+        others = replace(self.root / ".columns.partial", expected_bytes=columns.file_bytes)
+        count, dims = columns.repeats.shape
+        rows = replace(self.root / ".repeats.partial", expected_bytes=4 * count * dims)
+        repeats = rows.patiently(lambda: _write_rows(rows, columns.repeats)) if count else []
+        table = {"rows": columns.count, "columns": columns.write(others), "repeats": repeats}
+        staged = [others, rows] if count else [others]
+        for file, name in zip(staged, layout.table_names(table), strict=False):
+            file.sync()
+            file.move(self.root / name)
+        return table
+
+    def publish(
+        self,
+        contents: Contents,
+        checksums: list[int],
+        table: dict[str, Any],
+        provenance: dict[str, Any],
+    ) -> None:
         words = vocabulary.to_parquet(contents.words)
         extras = [part.to_arrays() for part in (contents.moments, contents.fitted) if part]
         if contents.tokenizer_json is not None:
             extras.append({"tokenizer": np.frombuffer(contents.tokenizer_json.encode(), np.uint8)})
+        if contents.columns:
+            extras.append({"repeated_rows": contents.columns.repeated})
+        if contents.numbered:
+            extras.append({"numbered": np.array(True)})
         arrays = pack_arrays({name: array for part in extras for name, array in part.items()})
         shape, height = contents.table.shape, chunk_height(contents.table.shape[1])
         digests = layout.digest(words), layout.digest(arrays)
-        new = Manifest(shape, height, self.separator, checksums, *digests, provenance)
+        new = Manifest(shape, height, self.separator, checksums, *digests, provenance, table)
         (self.root / layout.vocabulary_in_transit(new.vocabulary)).replace(words)
         (self.root / layout.arrays_name(new.arrays)).replace(arrays)
         old = _manifest(self.root)
@@ -87,6 +115,17 @@ class StoreWriter:
             self.root.move(self.target)
 
 
+def _write_rows(file: Location, table: Table) -> list[int]:
+    """Returns a checksum for each chunk."""
+    checksums = []
+    with file.open("wb") as opened:
+        for span in ranges(table.shape[0], chunk_height(table.shape[1])):
+            data = table.read(*span).astype("<f4", copy=False).reshape(-1).view(np.uint8)
+            opened.write(data.data)
+            checksums.append(checksum(data))
+    return checksums
+
+
 def settle(root: Location) -> Manifest | None:
     """Finish an interrupted publication, or undo it. Only the lock's holder may call this."""
     manifest = _manifest(root)
@@ -98,7 +137,7 @@ def settle(root: Location) -> Manifest | None:
     if not manifest.matches_group(root):
         (root / layout.GROUP).replace(manifest.documents(root)[layout.GROUP])
     for name in root.children():
-        if name == CLAIM or (_SIDE_FILE.fullmatch(name) and manifest.arrays not in name):
+        if name == CLAIM or (_SIDE_FILE.fullmatch(name) and name not in manifest.side_files):
             (root / name).remove()
     other_naming = r"c\.\d+\.0" if manifest.separator == "/" else "c"
     for name in (root / "vectors").children():

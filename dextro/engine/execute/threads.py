@@ -1,7 +1,7 @@
 """Tasks on threads of this process, which can see all that it holds."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -43,7 +43,7 @@ class Threads(Executor):
             callbacks = [(None, None, None, finished, None)]
             return list(get(graph.tasks, keys, pool=pool, callbacks=callbacks, chunksize=1))
 
-    def stream(self, jobs: Iterable[Callable[[], T]]) -> Iterator[T]:
+    def stream(self, jobs: Iterable[Callable[[], T]]) -> Generator[T, None, None]:
         """Results in order, of jobs that must be listed one at a time."""
         pending: deque[Future[T]] = deque()
         with self._pool() as pool:

@@ -1,15 +1,17 @@
 """A job's input once it is open: its size is known, though its rows may not have been read."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from dextro.engine import digests
 from dextro.engine.execute.base import Executor
 from dextro.engine.plan.memory import Demand
+from dextro.engine.read.columns import reachable, spill_columns
 from dextro.engine.read.parse import parse
 from dextro.errors import DextroError
 from dextro.files.location import Location
 from dextro.formats.base import Reader
+from dextro.formats.parquet import ParquetReader
 from dextro.store.contents import Contents
 from dextro.vocabulary import long_word_bytes
 
@@ -65,6 +67,14 @@ class Input(Origin):
     def load(self, executor: Executor, folder: Location) -> Contents:
         """The words, and a table that the executor's tasks can read."""
 
+    @property
+    def is_parquet(self) -> bool:
+        return False
+
+    def with_columns(self, contents: Contents, executor: Executor, folder: Location) -> Contents:
+        """Add the rest of a table, as `load` does, to contents that a checkpoint kept."""
+        return contents
+
     def annotate(self, contents: Contents) -> Contents:
         """Add what `load` gives besides words and rows, to those that a checkpoint kept."""
         return contents
@@ -108,7 +118,7 @@ class TableInput(Input):
         return digests.of_contents(self.contents)
 
     def load(self, executor: Executor, folder: Location) -> Contents:
-        return replace(self.contents, table=executor.reachable(self.contents.table, folder))
+        return reachable(self.contents, folder, executor)
 
     def confirm_used(self, fingerprint: str, executor: Executor) -> None:
         in_memory = not self.locations()  # The caller's own array, which the caller can write to.
@@ -140,16 +150,33 @@ class ParsedInput(Input):
     def fingerprint(self, executor: Executor) -> str:
         reader = self.reader
         if all(one.is_file() for one in self.locations()):
-            marks = [file.tag() or digests.of_file(file, executor) for file in self.locations()]
+            tags = {file: file.tag() for file in self.locations()}
+            hashed = iter(digests.of_files([file for file in tags if not tags[file]], executor))
+            marks = [tag or next(hashed) for tag in tags.values()]
         else:
             marks = executor.map("", digests.of_piece, [(piece,) for piece in reader.pieces()])
-        return digests.of_value([marks, reader.source.member, reader.limit])
+        return digests.of_value([marks, reader.source.member, reader.limit, *reader.choices])
 
     def load(self, executor: Executor, folder: Location) -> Contents:
-        return self.annotate(parse(self.reader, folder, executor))
+        contents = self.annotate(parse(self.reader, folder, executor))
+        return self.with_columns(contents, executor, folder)
+
+    @property
+    def is_parquet(self) -> bool:
+        return isinstance(self.reader, ParquetReader)
 
     def annotate(self, contents: Contents) -> Contents:
         return self.reader.annotate(contents)
+
+    def with_columns(self, contents: Contents, executor: Executor, folder: Location) -> Contents:
+        if isinstance(self.reader, ParquetReader):
+            return spill_columns(contents, self.reader, folder, executor)
+        return contents
+
+    def confirm_streamed(self, fingerprint: str, stamps: list[object], executor: Executor) -> None:
+        """Files whose stamps are as they were before the fingerprint need no second hashing."""
+        if None in stamps or stamps != list(map(digests.stamp, self.locations())):
+            self.confirm_loaded(fingerprint, executor)
 
     def confirm_loaded(self, fingerprint: str, executor: Executor) -> None:
         if self.fingerprint(executor) != fingerprint:

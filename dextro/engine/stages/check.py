@@ -1,8 +1,9 @@
 """Open the input, size the job, and find out whether its output is already there."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from dextro.engine import digests
 from dextro.engine.execute.admission import UnsharedStorageError
 from dextro.engine.execute.threads import Threads, available_cores
 from dextro.engine.plan.memory import Demand, Plan
@@ -23,6 +24,10 @@ class Checked:
     record: dict[str, Any]
     """The job's provenance, with its fingerprint under `job`."""
     current: bool
+    streams: bool
+    """Whether rows can go from the input straight to the output."""
+    stamps: list[object]
+    """If so, those of the input's files."""
 
 
 def check(session: Session) -> Checked:
@@ -31,9 +36,12 @@ def check(session: Session) -> Checked:
     _share_storage(session)
     opened = job.origin.open(session.executor, session.scratch / "download")
     job.refuse_to_overwrite(opened.locations())  # Only now are all its files known.
-    demand, plan = session.plan(opened.demand)
+    streams = opened.is_parquet and job.may_stream
+    stamps = list(map(digests.stamp, opened.locations())) if streams else []
+    demand, plan = session.plan(replace(opened.demand, rows=0) if streams else opened.demand)
     record = describe_job(job, opened.fingerprint(session.executor))
-    return Checked(opened, demand, plan, record, is_current(job, record, session.executor))
+    current = is_current(job, record, session.executor)
+    return Checked(opened, demand, plan, record, current, streams, stamps)
 
 
 def _share_storage(session: Session) -> None:

@@ -18,6 +18,7 @@ from dextro.engine.fit.view import View
 from dextro.engine.read.inputs import TableInput
 from dextro.engine.recovery.checkpoints import Checkpoints
 from dextro.engine.session import Session
+from dextro.engine.stages.repeats import with_repeats_fitted
 from dextro.errors import InputError
 from dextro.lexicon.links import Links, match
 from dextro.progress import Progress
@@ -46,25 +47,36 @@ def fit(session: Session, contents: Contents, checkpoints: Checkpoints) -> Conte
     view = result_of(fitter, state, job.unit)
     if trial:
         session.summary.evidence = trial.evidence(view, session.executor)
-    return _fitted(contents, view)
+    result = _fitted(contents, view)
+    if job.output.holds_tables:
+        return with_repeats_fitted(result, checkpoints.folder / "firsts", session.executor)
+    return result
 
 
-def apply_maps(session: Session, contents: Contents) -> Contents:
-    job, dims = session.job, contents.table.shape[1]
+def maps_to_apply(session: Session, dims: int) -> Fitted:
+    job = session.job
     assert job.applies is not None
     if job.applies.input_dims != dims:
         raise InputError(
-            f"{job.origin.name} has {dims} dimensions, but the store was fitted on vectors "
-            f"of {job.applies.input_dims}. Its maps apply only to that same space."
+            f"{job.origin.name} has {dims} dimensions, but the maps were fitted on vectors "
+            f"of {job.applies.input_dims}. They apply only to that same space."
         )
-    session.plan(TableInput(contents).demand)
     if not job.applies.maps:
         session.summary.warnings.append(
             "The store has no maps, because its fit moved only the lexicon's words. These rows "
             "keep their directions. Read the lexicon's words from the store."
         )
     keeps_lengths = job.applies.keeps_lengths and not job.unit
-    return _fitted(contents, View.without_core(contents.table, job.applies.maps, keeps_lengths))
+    return Fitted(dims, job.applies.maps, job.applies.core_rows[:0], keeps_lengths)
+
+
+def apply_maps(session: Session, contents: Contents) -> Contents:
+    fitted = maps_to_apply(session, contents.table.shape[1])
+    session.plan(TableInput(contents).demand)
+    mapped = partial(View.without_core, maps=fitted.maps, keeps_lengths=fitted.keeps_lengths)
+    if columns := contents.columns:
+        contents = replace(contents, columns=replace(columns, repeats=mapped(columns.repeats)))
+    return _fitted(contents, mapped(contents.table))
 
 
 def _fitted(contents: Contents, view: View) -> Contents:

@@ -36,6 +36,8 @@ def write_rows(
     if isinstance(writer, StreamWriter):
         values = len(words) * table.shape[1]
         size = int(values * writer.bytes_per_value + words.estimated_size())
+        if columns := contents.columns:  # Its vectors may be float64.
+            size += 8 * columns.count * table.shape[1] + columns.file_bytes
         stream = partial(_stream, label, writer, table, chunks, replace(file, expected_bytes=size))
         written = executor.call(label, partial(patiently, file, stream))
     else:

@@ -11,6 +11,7 @@ from dextro import vocabulary
 from dextro.engine.execute.base import Executor
 from dextro.errors import InputError, quoted
 from dextro.files.location import Location
+from dextro.store.columns import without_blanks
 from dextro.store.contents import Contents
 
 Publish = Callable[[dict[str, Any]], None]
@@ -56,6 +57,11 @@ class Destination(ABC):
 class Output(Destination):
     """A destination for words and their rows."""
 
+    @property
+    def holds_tables(self) -> bool:
+        """Whether it keeps a table's other columns and repeated words."""
+        return self.settings["format"] in ("parquet", "store")
+
     def check(self, contents: Contents) -> None:
         """Refuse, before the fit, vectors that it could not hold."""
         return
@@ -63,7 +69,7 @@ class Output(Destination):
     def words_to_write(self, words: pl.Series) -> pl.Series:
         if (joiner := self.settings["replace_spaces"]) is None:
             return words
-        joined = words.str.replace_all(r"[ \t\r\n]|^$", joiner.replace("$", "$$"))
+        joined = without_blanks(words, joiner)
         if len(clashes := vocabulary.repeated_rows(joined)):
             raise InputError(
                 f"With blanks replaced, two words would both be {quoted(joined[int(clashes[0])])}. "

@@ -33,25 +33,28 @@ class CardedFile(Destination):
         return read_card(self.card)
 
     def is_whole(self, executor: Executor) -> bool:
-        if not all(file.exists() for file in self.locations()):
-            return False
-        found = executor.map("", digests.of_output, [(file,) for file in self.locations()])
+        found = executor.map("", digests.of_output, [(file,) for file in self._present()])
         return list(map(str, found)) == self.provenance().get("output_fingerprints")
 
     def recorded_checksum(self) -> str:
         return " ".join(self.provenance()["output_fingerprints"])
 
     def checksum(self) -> str:
-        return " ".join(str(digests.of_output(file)) for file in self.locations())
+        return " ".join(str(digests.of_output(file)) for file in self._present())
+
+    def _present(self) -> list[Location]:
+        return [file for file in self.locations() if file.exists()]
 
     def publisher(self, staged: list[Location], written: list[digests.FileChecksum]) -> Publish:
-        """`staged` has a whole file for each of `locations`."""
+        """`staged` has a whole file for each of the first `locations`. Any others are removed."""
         marks = {"output_fingerprints": list(map(str, written))}
 
         def publish(provenance: dict[str, Any]) -> None:
             # The card goes first. If the file never follows, the fingerprints show that.
             self.card.replace(json.dumps(provenance | marks, indent=2).encode())
-            for file, location in zip(staged[::-1], self.locations()[::-1], strict=True):
+            for location in self.locations()[len(staged) :]:
+                location.remove()
+            for file, location in reversed(list(zip(staged, self.locations(), strict=False))):
                 file.move(location)
 
         return publish
@@ -80,8 +83,9 @@ class FileOutput(CardedFile, Output):
 
     def write(self, contents: Contents, staging: Location, executor: Executor) -> Publish:
         label, staged = f"Writing {self.target.name}", [staging / "rows"]
-        written = [write_rows(label, contents, self.writer, self.compression, staged[0], executor)]
-        for index, data in enumerate(self.writer.side_data(contents.words)):
+        writer = self.writer.carrying(contents)
+        written = [write_rows(label, contents, writer, self.compression, staged[0], executor)]
+        for index, data in enumerate(writer.side_data(contents.words)):
             staged.append(staging / f"side{index}")
             staged[-1].replace(data)
             written.append(digests.FileChecksum().after(data))

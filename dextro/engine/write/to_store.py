@@ -58,11 +58,13 @@ class StoreOutput(Output):
                 self.target, staging / "store", executor.caches_output
             )
             tally = passes.scan(label, table, executor, writer, measure)
+            columns = contents.columns
+            rest = executor.map("", writer.write_table, [(columns,)])[0] if columns else {}
         written = replace(contents, moments=contents.moments or tally.moments)
 
         def publish(provenance: dict[str, Any]) -> None:
             with self._naming_a_read_only_store():
-                writer.publish(written, list(tally.checksums), provenance)
+                writer.publish(written, list(tally.checksums), rest, provenance)
 
         return publish
 

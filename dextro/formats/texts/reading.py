@@ -12,7 +12,8 @@ from dextro.errors import InputError, quoted
 from dextro.files.location import Location
 from dextro.files.streams import Source, format_suffix
 from dextro.files.text import header_key, text_blocks
-from dextro.formats.parquet import is_text, open_parquet
+from dextro.formats.parquet import open_parquet
+from dextro.formats.parquet_layout import is_text
 from dextro.formats.texts import columns
 from dextro.formats.texts.base import PIECE_ROWS, TextTable
 from dextro.formats.texts.delimited import Header, open_delimited

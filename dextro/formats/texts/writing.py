@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from dextro.files.spreadsheet import inert
 from dextro.formats.npy import npy_header
-from dextro.formats.parquet import is_text
+from dextro.formats.parquet_layout import is_text
 from dextro.formats.texts.columns import JSON_TEXT
 
 _PRINTED_FLOAT = 12.5

@@ -9,14 +9,30 @@ from dextro.formats.base import HEAD_BYTES, ColumnChoice, Probe, Reader
 from dextro.formats.binary import BINARY
 from dextro.formats.npy import NPY
 from dextro.formats.parquet import PARQUET
+from dextro.formats.safetensors import SAFETENSORS
 from dextro.formats.spacy import SPACY, SPACY_FOLDER
+from dextro.formats.static.reading import STATIC
+from dextro.formats.static.writing import STATIC_FOLDER
 from dextro.formats.table_encoder import CSV, PROJECTOR, TSV
 from dextro.formats.text_layout import GLOVE, WORD2VEC
 from dextro.formats.zarr_array import ZARR_ARRAY
 
 # An input is offered to each in turn. Text takes any file, so it comes last.
-FORMATS = [SPACY, ZARR_ARRAY, NPY, PARQUET, BINARY, CSV, TSV, PROJECTOR, GLOVE, WORD2VEC]
-FOLDERS = [SPACY_FOLDER]
+FORMATS = [
+    SPACY,
+    STATIC,
+    PARQUET,
+    ZARR_ARRAY,
+    NPY,
+    SAFETENSORS,
+    BINARY,
+    CSV,
+    TSV,
+    PROJECTOR,
+    GLOVE,
+    WORD2VEC,
+]
+FOLDERS = [SPACY_FOLDER, STATIC_FOLDER]
 
 
 def open_reader(

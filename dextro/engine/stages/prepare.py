@@ -8,6 +8,7 @@ from dextro.engine.fit.phrases import mostly_phrases
 from dextro.engine.read.inputs import TableInput
 from dextro.engine.recovery.checkpoints import Checkpoints
 from dextro.engine.session import Session
+from dextro.errors import InputError
 from dextro.lexicon.lexicon import Lexicon
 from dextro.steps.recipes import PRESETS
 from dextro.store.contents import Advice, Contents
@@ -15,12 +16,17 @@ from dextro.store.contents import Advice, Contents
 
 def prepare(session: Session, contents: Contents, checkpoints: Checkpoints) -> Contents:
     job, loading = session.job, TableInput(contents).demand
-    if job.chooses_rounds and (advice := contents.advice or _for_phrases(contents, job.lexicons)):
+    if job.chooses_rounds and (advice := _advice(contents, job.lexicons)):
         steps = PRESETS[advice.preset] * job.chooses_rounds
         session.job = job = replace(job, steps=steps, chooses_rounds=0)
         session.summary.reason = advice.reason
     if not job.add_words:
         return contents
+    if contents.tokenizer_json is not None:
+        raise InputError(
+            f"{job.origin.name} has a tokenizer of its own, which would never use an added row. "
+            "Leave out --add-words."
+        )
 
     def admit(size: int) -> None:
         session.check(replace(loading, matching_bytes=size))
@@ -34,6 +40,10 @@ def prepare(session: Session, contents: Contents, checkpoints: Checkpoints) -> C
     return larger
 
 
-def _for_phrases(contents: Contents, lexicons: Sequence[Lexicon]) -> Advice | None:
+def _advice(contents: Contents, lexicons: Sequence[Lexicon]) -> Advice | None:
+    if contents.advice:
+        return contents.advice
+    if contents.tokenizer_json is not None:
+        return Advice("terms", "the model reads every term as tokens")
     reason = mostly_phrases(contents, lexicons)
     return Advice("terms", reason) if reason else None

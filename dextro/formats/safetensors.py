@@ -7,7 +7,7 @@ be behind a URL, so its rows are read by range, and written after the header as 
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -17,8 +17,15 @@ from dextro.errors import InputError, quoted
 from dextro.files.location import Location
 from dextro.formats.base import Block, Format, Piece, Probe, Reader, as_float32, check_dims
 from dextro.formats.npy import NpyEncoder
-from dextro.formats.word_list import require_word_list, word_list, words_of
+from dextro.formats.word_list import (
+    is_numbered,
+    require_word_list,
+    row_numbers,
+    word_list,
+    words_of,
+)
 from dextro.kernels.rows import chunk_height, ranges
+from dextro.store.contents import Contents
 
 TABLE = "embeddings"
 _MOST_HEADER_BYTES = 100_000_000  # The format's own limit.
@@ -69,6 +76,7 @@ def tensors_in(file: Location) -> dict[str, Tensor]:
 @dataclass(frozen=True)
 class SafetensorsReader(Reader):
     tensor: Tensor
+    numbered: bool
 
     @classmethod
     def open(cls, probe: Probe) -> "SafetensorsReader | None":
@@ -84,14 +92,29 @@ class SafetensorsReader(Reader):
             )
         count, dims = tensor.shape
         check_dims(dims, source)
-        require_word_list(source)
-        return cls(source, dims, min(count, probe.limit or count), None, probe.limit, False, tensor)
+        if not (numbered := is_numbered(probe)):
+            require_word_list(source)
+        return cls(
+            source,
+            dims,
+            min(count, probe.limit or count),
+            None,
+            probe.limit,
+            False,
+            tensor,
+            numbered,
+        )
 
     def locations(self) -> list[Location]:
-        return [self.source.location, word_list(self.source.location)]
+        matrix = self.source.location
+        return [matrix] if self.numbered else [matrix, word_list(matrix)]
+
+    def annotate(self, contents: Contents) -> Contents:
+        return replace(contents, numbered=self.numbered)
 
     def pieces(self) -> Iterator[Piece]:
-        words = words_of(self.source, self.tensor.shape[0])
+        count = self.tensor.shape[0]
+        words = row_numbers(count) if self.numbered else words_of(self.source, count)
         for start, stop in ranges(self.estimate, chunk_height(self.dims)):
             yield partial(self._block, words[start:stop], start)
 
@@ -102,6 +125,9 @@ class SafetensorsReader(Reader):
 
 @dataclass(frozen=True)
 class SafetensorsEncoder(NpyEncoder):
+    def carrying(self, contents: Contents) -> "SafetensorsEncoder":
+        return SafetensorsEncoder(not contents.numbered)
+
     def header(self, words: pl.Series, dims: int) -> bytes:
         size = 4 * len(words) * dims
         tensor = {"dtype": "F32", "shape": [len(words), dims], "data_offsets": [0, size]}

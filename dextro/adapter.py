@@ -66,7 +66,7 @@ class Adapter:
         """The safetensors file. The same maps always give the same bytes."""
         import safetensors.numpy
 
-        tensors = {}
+        tensors: dict[str, np.ndarray] = {}
         for index, one in enumerate(self.maps):
             for place, layer in enumerate(one.layers):
                 tensors |= dict(zip(tensor_names(index, place), layer, strict=True))

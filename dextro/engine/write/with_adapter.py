@@ -100,6 +100,10 @@ class OutputWithAdapter(Output):
 
     # The rest concerns only the rows.
 
+    @property
+    def holds_tables(self) -> bool:
+        return self.rows.holds_tables
+
     def recorded_checksum(self) -> str:
         return self.rows.recorded_checksum()
 

@@ -216,7 +216,7 @@ class _Draft:
         target = output.target
 
         def load() -> Contents:  # Only if the caller looks: a text file must be parsed again.
-            holds.append(opened := (_open_rows if "applies" in parts else opening.open)(target))  # type: ignore[arg-type]
+            holds.append(opened := _open_rows(target))  # type: ignore[arg-type]
             if output.checksum() != summary.checksum:
                 raise DamagedStoreError(
                     f"{target} has been replaced since this job wrote it. Open it again for the "
@@ -228,7 +228,7 @@ class _Draft:
 
 
 def _open_rows(target: Location) -> Vectors:
-    """What `apply` wrote, which may have no words."""
+    """What a job wrote, which may have no words."""
     if not target.is_file():
         return opening.open(target)
     folder = TemporaryFolder()

@@ -17,6 +17,7 @@ import dextro
 from dextro.engine import digests
 from dextro.engine.stages import stream
 from dextro.errors import DamagedStoreError, DextroError
+from dextro.files.paths import locate
 
 DIMS = 200  # So a chunk has 4,096 rows.
 CHOICE = {"word_column": "token", "vector_column": "embedding"}
@@ -226,8 +227,9 @@ def test_a_folder_as_spark_leaves_it(cli):
     cli("inspect", "t").refused("part-3.parquet is a cut")
     saved({"id": ["text"], "v": [[1.0, 2.0]]}, "t/part-3.parquet")
     cli("inspect", "t").refused("not parts of one table")
-    os.mkdir("t/_delta_log")
-    cli("inspect", "t").refused("Delta table")
+    for log, kind in (("t/metadata/v1.metadata.json", "Iceberg"), ("t/_delta_log/0", "Delta")):
+        os.makedirs(log)
+        cli("inspect", "t").refused(f"{kind} table")
 
 
 def test_a_folder_from_dask():
@@ -275,6 +277,16 @@ def test_a_store_guards_its_table(cli, pattern):
             dextro.convert("t.zarr", "b.parquet")
     assert dextro.convert("in.parquet", "t.zarr", overwrite=True).summary.status == "written"
     assert cli("inspect", "t.zarr", "--verify").code == 0
+
+
+def test_a_table_goes_through_storage_that_is_not_a_disk(tmp_path):
+    root = f"memory://{tmp_path.name}"
+    table = pq.read_table(saved({"id": [4, 2, 4], "embedding": lists(np.eye(3))}))
+    locate(f"{root}/t/part-0.parquet").write([Path("in.parquet").read_bytes()])
+    dextro.convert(f"{root}/t", f"{root}/direct.parquet")
+    dextro.convert(f"{root}/direct.parquet", f"{root}/t.zarr")
+    dextro.convert(f"{root}/t.zarr", "back.parquet")
+    assert pq.read_table("back.parquet").equals(table)
 
 
 def test_a_resumed_fit_keeps_the_table(wide, synonyms):

@@ -55,6 +55,8 @@ class Batch:
     file: Location
     first: int
     """Its first row's place in the file."""
+    start: int
+    """And in the whole table."""
 
 
 @dataclass(frozen=True)
@@ -120,21 +122,20 @@ class ParquetReader(Reader):
                 )
                 for batch in groups or ():
                     table = _conformed(batch.slice(0, left), part, schema)
-                    yield Batch(table, part.file, done)
+                    yield Batch(table, part.file, done, self.estimate - left)
                     done, left = done + len(table), left - len(table)
                     if not left:
                         return
 
     def pieces(self) -> Iterator[Piece]:
-        done, words = 0, [] if self.numbered else [str(self.layout.word)]
+        words = [] if self.numbered else [str(self.layout.word)]
         for batch in self.batches([*words, self.layout.vector]):
-            yield partial(self._block, batch, None if words else done)
-            done += len(batch.table)
+            yield partial(self._block, batch)
 
-    def _block(self, batch: Batch, number: int | None) -> Block:
+    def _block(self, batch: Batch) -> Block:
         rows = self.rows_of(batch)
-        if number is not None:
-            return Block(row_numbers(len(rows), number), rows)
+        if self.numbered:
+            return Block(row_numbers(len(rows), batch.start), rows)
         return Block(as_words(words_in(batch.table[self.layout.word]), batch.file), rows)
 
     def rows_of(self, batch: Batch) -> np.ndarray:

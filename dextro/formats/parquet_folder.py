@@ -12,10 +12,10 @@ Value = str | int | None
 
 _SUFFIXES = (".parquet", ".parq", ".pq")
 _ZARR = {"zarr.json", ".zarray", ".zgroup"}
+_DELETED = "whose files may hold deleted rows. Export it as Parquet"
 _NOT_PLAIN = {
-    "_delta_log": "is a Delta table, whose files may hold deleted rows. Export it as Parquet",
-    ".hoodie": "is a Hudi table, whose files may hold deleted rows. Export it as Parquet",
-    "version-hint.text": "is part of an Iceberg table. Export the table as Parquet",
+    "_delta_log": f"is a Delta table, {_DELETED}",
+    ".hoodie": f"is a Hudi table, {_DELETED}",
     "_temporary": "has a folder _temporary, so its job has not finished. Wait, or run it again",
 }
 _NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -45,6 +45,8 @@ def _walk(folder: Location, partition: dict[str, Value]) -> Iterator[Part]:
     for marker in _NOT_PLAIN.keys() & names:
         if marker != "_temporary" or "_SUCCESS" not in names:
             raise InputError(f"{folder} {_NOT_PLAIN[marker]}.")
+    if any(name.endswith(".metadata.json") for name in names):
+        raise InputError(f"{folder} describes an Iceberg table, {_DELETED}.")
     for name in sorted(names, key=_by_number):
         key, equals, value = name.partition("=")
         place = folder / name
@@ -54,7 +56,7 @@ def _walk(folder: Location, partition: dict[str, Value]) -> Iterator[Part]:
             own = {unquote(key): None if value == _NULL else unquote(value)} if equals else {}
             yield from _walk(place, partition | own)
         # Hive and Athena give their files no suffix.
-        elif name.lower().endswith(_SUFFIXES) or place.read(0, 4) == b"PAR1":
+        elif name.lower().endswith(_SUFFIXES) or (place.is_file() and place.read(0, 4) == b"PAR1"):
             yield Part(place, dict(partition))
 
 

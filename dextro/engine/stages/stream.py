@@ -2,10 +2,12 @@
 
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import repeat, takewhile
 from typing import TYPE_CHECKING, BinaryIO
+
+import numpy as np
 
 from dextro.engine import sizing
 from dextro.engine.digests import FileChecksum
@@ -24,7 +26,7 @@ from dextro.formats.parquet_layout import layout_to_write
 from dextro.formats.parquet_writer import with_rows, write_tables
 from dextro.store.columns import Layout
 from dextro.store.contents import Fitted
-from dextro.store.tables import ArrayTable
+from dextro.store.tables import Table
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -69,24 +71,41 @@ class _Rewrite:
         return summed.checksum
 
     def _tables(self, executor: Threads) -> "Generator[pa.Table, None, None]":
-        batches, done = self.reader.batches(self.reader.layout.schema.names), 0
+        reader, fitted, done = self.reader, self.fitted, 0
+        batches, passing = reader.batches(reader.layout.schema.names), _Passing(reader)
+        view = fitted and View.without_core(passing, fitted.maps, fitted.keeps_lengths)
         with closing(Threads(1).stream(repeat(partial(next, batches, None)))) as ahead:
-            jobs = (partial(self._table, batch) for batch in takewhile(bool, ahead))
+            jobs = (partial(self._table, batch, passing, view) for batch in takewhile(bool, ahead))
             for table in executor.stream(jobs):
                 yield table
                 self.file.write_behind()
                 done += len(table)
-                executor.progress(self.label, done, self.reader.estimate)
+                executor.progress(self.label, done, reader.estimate)
 
-    def _table(self, batch: Batch) -> "pa.Table":
+    def _table(self, batch: Batch, passing: "_Passing", view: View | None) -> "pa.Table":
         rows = self.reader.rows_of(batch)
-        if fitted := self.fitted:
-            view = View.without_core(ArrayTable(rows), fitted.maps, fitted.keeps_lengths)
-            rows = view.read(0, len(rows))
+        if view:
+            passing.rows[batch.start] = rows
+            rows = view.read(batch.start, batch.start + len(rows))
         elif batch.table.schema == self.layout.schema:
             return batch.table  # So float64 loses nothing.
         rest = batch.table.remove_column(self.layout.vector_index)
         return with_rows(self.layout, rest.columns, rows)
+
+
+@dataclass(frozen=True)
+class _Passing(Table):
+    """The batches that are being worked on, so that one view, prepared once, maps them all."""
+
+    reader: ParquetReader
+    rows: dict[int, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.reader.estimate, self.reader.dims
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        return self.rows.pop(start).copy()
 
 
 @dataclass

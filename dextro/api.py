@@ -14,7 +14,7 @@ from dextro.engine.pipeline import run
 from dextro.engine.read.paths import PathOrigin
 from dextro.engine.write.output import Output
 from dextro.engine.write.targets import TEXT_FORMATS, format_of, make_output
-from dextro.errors import DamagedStoreError
+from dextro.errors import DamagedStoreError, InputError
 from dextro.evaluation.gate import Gate
 from dextro.evaluation.holdout import held_out_words
 from dextro.files.location import Location
@@ -150,6 +150,8 @@ def apply(
     fitted, reads = maps_of(store, options.get("storage_options"))
     draft = _Draft.of(vectors, output, options, keep_moments=False)
     if getattr(vectors, "ndim", 0) and not hasattr(vectors, "iloc"):
+        if vectors.ndim != 2:
+            raise InputError(f"The rows must be a matrix, not of shape {vectors.shape}.")
         bare = opening.open((row_numbers(vectors.shape[0]), vectors), memory=draft.settings.memory)
         vectors = Vectors.of(replace(bare.contents, numbered=True), holds=bare)
     return draft.run(vectors, applies=fitted, unit=unit, also_reads=tuple(reads))

@@ -22,7 +22,9 @@ def publish(
     summary.repeated_words, summary.non_utf8_words = source.repeats, source.escaped
     summary.warnings += _left_out(source, job.output) if not job.temporary else []
     if result.columns and job.output.holds_tables:
-        summary.repeated_words, joiner = 0, job.output.settings["replace_spaces"]
+        if not job.temporary:  # The caller of such a job sees each word once.
+            summary.repeated_words = 0
+        joiner = job.output.settings["replace_spaces"]
         result = replace(result, columns=replace(result.columns, joiner=joiner))
     session.confirm_lock()
     make_visible = job.output.write(result, staging, session.executor.overlapping())

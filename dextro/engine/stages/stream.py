@@ -73,7 +73,7 @@ class _Rewrite:
     def _tables(self, executor: Threads) -> "Generator[pa.Table, None, None]":
         reader, fitted, done = self.reader, self.fitted, 0
         batches, passing = reader.batches(reader.layout.schema.names), _Passing(reader)
-        view = fitted and View.without_core(passing, fitted.maps, fitted.keeps_lengths)
+        view = View.without_core(passing, fitted.maps, fitted.keeps_lengths) if fitted else None
         with closing(Threads(1).stream(repeat(partial(next, batches, None)))) as ahead:
             jobs = (partial(self._table, batch, passing, view) for batch in takewhile(bool, ahead))
             for table in executor.stream(jobs):

@@ -229,11 +229,11 @@ def test_a_fit_is_current_only_with_its_adapter(output):
     whole, files = content(), listing()
     assert fit(output).summary.status == "current"
     os.remove("a.safetensors")
-    assert fit(output, overwrite=True).summary.status == "written"
+    assert fit(output).summary.status == "written"
     assert content() == whole
 
     put("a.safetensors", other := Adapter([LINEAR], True).to_bytes())
-    with pytest.raises(InputError, match="--overwrite"):
+    with pytest.raises(InputError, match=r"a\.safetensors exists"):
         fit(output)
     assert content() == other
     assert fit(output, overwrite=True).summary.status == "written"
@@ -257,7 +257,7 @@ def test_a_bad_adapter_path_fails_before_the_fit(monkeypatch):
         "a.bin": "must end in",
         "a.onnx": r"pip install '\.\[onnx\]'",
         "out.zarr/a.safetensors": "outside the output",
-        "mine.safetensors": "--overwrite",
+        "mine.safetensors": "mine.safetensors exists",
         "folder.safetensors": "is a folder",
         "mine.safetensors/a.safetensors": "Cannot write",
     }.items():
@@ -301,8 +301,8 @@ def test_rows_and_adapter_change_together(monkeypatch, output):
 
 def test_a_fit_with_no_maps_is_kept_and_says_so(cli):
     fit()
-    with pytest.warns(UserWarning, match="has no maps"):
-        fitted = fit(steps="retro", overwrite=True)
+    fitted = fit(steps="retro", overwrite=True)
+    assert "has no maps" in fitted.summary.warnings[-1]
     assert fitted.shape == VECTORS.shape
     assert listing() == ["out.zarr"]
     again = fit(steps="retro").summary

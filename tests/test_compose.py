@@ -112,7 +112,7 @@ def test_unit_rows_zero_rows_and_other_spellings(glove):
     fitted = dextro.fit(vectors, lexicon, "terms")
     assert not fitted["red"].any() and (fitted["Train"] == -glove["train"]).all()
     assert (fitted["coffee"] != glove["coffee"]).all()
-    np.testing.assert_allclose(fitted["Coffee"], 2 * fitted["coffee"], atol=1e-5)
+    np.testing.assert_allclose(fitted["Coffee"], glove["coffee"] + fitted["coffee"], atol=1e-5)
     at_unit_length = dextro.fit(vectors, lexicon, "terms", unit=True).to_numpy()
     np.testing.assert_allclose(at_unit_length, unit(fitted.to_numpy()), atol=1e-6)
 

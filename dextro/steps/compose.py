@@ -55,10 +55,10 @@ class Compose(Step):
             descend(table, squares, pooling, pairing.draw(self.batch), loss, self.rate)
             context.progress("Teaching phrases", done, steps)
 
-        if links.spelling_of is not None:  # Another spelling of a token moves as the token did.
+        if links.spelling_of is not None:  # A token's other spellings follow, as far as alike.
             others, own = links.respelled, links.spelling_of[links.respelled]
-            share = start[others] / np.maximum(start[own], np.finfo(np.float32).tiny)
-            table[others] += share * (table[own] - unit[own] * start[own])
+            alike = np.vecdot(unit[others], unit[own])[:, None]
+            table[others] += alike * (table[own] - unit[own] * start[own])
         table[before == 0] = 0
         return Update(core=context.core.replaced(table), lengths=scale * lengths(table)[:, 0])
 

@@ -24,7 +24,7 @@ def refuse_foreign_output(job: Request) -> None:
     """An output with no provenance cannot be current, so this needs no look at the input."""
     output = job.output
     if output.exists() and not job.overwrite and not output.provenance():
-        raise InputError(f"{output.target} exists. Pass --overwrite to replace it.")
+        raise InputError(f"{output.in_the_way()} exists. Pass --overwrite to replace it.")
 
 
 def is_current(job: Request, record: dict[str, Any], executor: Executor) -> bool:
@@ -44,6 +44,8 @@ def is_current(job: Request, record: dict[str, Any], executor: Executor) -> bool
         return False
     elif old.get("maths") != record["maths"]:
         why = "was made by another version of dextro or of a step"
+    elif output.lacks_extras():
+        return False
     else:  # Writing the same rows again, this time with their evidence, loses nothing.
         return not job.check or bool(old["result"].get("evidence"))
     if job.overwrite:

@@ -21,6 +21,7 @@ def publish(
     summary.steps = [str(step) for step in job.steps]
     summary.repeated_words, summary.non_utf8_words = source.repeats, source.escaped
     summary.warnings += _left_out(source, job.output) if not job.temporary else []
+    summary.warnings += job.output.warnings(result)
     if result.columns and job.output.holds_tables:
         if not job.temporary:  # The caller of such a job sees each word once.
             summary.repeated_words = 0

@@ -48,6 +48,14 @@ class Destination(ABC):
         """The same, for what is there now, whoever wrote it."""
         return self.recorded_checksum()
 
+    def in_the_way(self) -> Location:
+        """What to name if it exists with no provenance."""
+        return self.target
+
+    def lacks_extras(self) -> bool:
+        """Whether a file that was asked for beside it is missing. Making that loses nothing."""
+        return False
+
     def tidy(self) -> None:
         """Clear away what an unpublished result left outside the scratch folder."""
         return
@@ -76,6 +84,9 @@ class Output(Destination):
                 "Give --replace-spaces another character."
             )
         return joined
+
+    def warnings(self, result: Contents) -> list[str]:
+        return []
 
     def bytes_per_value(self) -> float:
         return 4

@@ -1,6 +1,5 @@
 """Any output, together with a file of its fit's maps."""
 
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -46,8 +45,12 @@ class OutputWithAdapter(Output):
         record = self._record()
         return {} if _mark(self.adapter) not in (None, record.get("adapter")) else record
 
-    def is_whole(self, executor: Executor) -> bool:
-        return self._has_its_adapter() and self.rows.is_whole(executor)
+    def in_the_way(self) -> Location:
+        return self.target if self.rows.exists() and not self._record() else self.adapter
+
+    def lacks_extras(self) -> bool:
+        record = self._record()
+        return "adapter" not in record or record["adapter"] != _mark(self.adapter)
 
     def tidy(self) -> None:
         self.rows.tidy()
@@ -77,32 +80,32 @@ class OutputWithAdapter(Output):
                 publish_rows(provenance | {"adapter": _mark(self._pending)})
                 self._pending.move(self.adapter)
             else:
-                provenance["result"]["warnings"].append(warning := self._no_maps())
                 publish_rows(provenance | {"adapter": None})
                 self.adapter.remove()  # An earlier fit's maps would be wrong for these rows.
-                warnings.warn(warning, stacklevel=1)
 
         return publish
 
-    def _no_maps(self) -> str:
-        return (
+    def warnings(self, result: Contents) -> list[str]:
+        if result.fitted and result.fitted.maps:
+            return self.rows.warnings(result)
+        no_maps = (
             f"There is no adapter at {self.adapter}, because this fit has no maps: it moved only "
             "the lexicon's own words or tokens. Its rows were written. For maps, fit with "
             "--preset balanced."
         )
+        return [*self.rows.warnings(result), no_maps]
 
     def _record(self) -> dict[str, Any]:
         return self.rows.provenance() if self.rows.exists() else {}
-
-    def _has_its_adapter(self) -> bool:
-        record = self._record()
-        return "adapter" in record and record["adapter"] == _mark(self.adapter)
 
     # The rest concerns only the rows.
 
     @property
     def holds_tables(self) -> bool:
         return self.rows.holds_tables
+
+    def is_whole(self, executor: Executor) -> bool:
+        return self.rows.is_whole(executor)
 
     def recorded_checksum(self) -> str:
         return self.rows.recorded_checksum()

@@ -1,7 +1,9 @@
 """A model's folder as a job's output."""
 
 import json
-from dataclasses import dataclass
+import os
+import shutil
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -32,6 +34,10 @@ class CardedFolder(Destination):
             raise InputError(
                 f"{self.target}: a model's folder can only be written on a local disk."
             )
+        if os.path.ismount(self.target.path):
+            raise InputError(
+                f"{self.target} is a mount point, which cannot be replaced. Name a folder in it."
+            )
 
     @property
     def _retired(self) -> Location:
@@ -39,7 +45,7 @@ class CardedFolder(Destination):
 
     def exists(self) -> bool:
         self._restore()
-        if not self.target.is_file() and not self.target.children():
+        if self._is_vacant():
             return False
         known = {CARD, *self.provenance().get("files", ())}
         foreign = sorted(set(_files_in(self.target)) - known) if self.provenance() else ["it"]
@@ -64,11 +70,24 @@ class CardedFolder(Destination):
 
     def tidy(self) -> None:
         self._restore()
-        self._retired.remove()
+        # Deleted under another name, so that a kill cannot leave half a folder to be put back.
+        discarded = self.target.sibling(f".{self.target.name}.dextro-discarded")
+        discarded.remove()
+        if self._retired.exists() and self.provenance():
+            self._retired.move(discarded)
+            discarded.remove()
 
     def _restore(self) -> None:
-        if self._retired.exists() and not self.target.exists():
-            self._retired.move(self.target)
+        if self._retired.exists() and self._is_vacant():
+            self._take_place(self._retired)
+
+    def _is_vacant(self) -> bool:
+        return not self.target.is_file() and not self.target.children()
+
+    def _take_place(self, folder: Location) -> None:
+        if self.target.exists():
+            self.target.path.rmdir()  # It fails if someone has just put a file there.
+        folder.move(self.target)
 
     def publish(self, staged: Location, provenance: dict[str, Any]) -> None:
         """`staged` is the whole folder, in the job's scratch space."""
@@ -78,11 +97,12 @@ class CardedFolder(Destination):
             Location(str(path)).sync()
         staged.sync()
         self.tidy()
+        if self.target.is_folder():  # A private folder stays private.
+            shutil.copymode(self.target.path, staged.path)
         if self.exists():
             self.target.move(self._retired)
-        self.target.remove()  # If it is there, it is an empty folder.
-        staged.move(self.target)
-        self._retired.remove()
+        self._take_place(staged)
+        self.tidy()
 
 
 @dataclass(frozen=True)
@@ -90,7 +110,7 @@ class FolderOutput(CardedFolder, Output):
     writer: FolderWriter
 
     def check(self, contents: Contents) -> None:
-        self.writer.check(contents)
+        self.writer.check(replace(contents, words=self.words_to_write(contents.words)))
 
     def printed_per_value(self) -> float:
         return 4
@@ -124,5 +144,6 @@ def _files_in(folder: Location) -> list[str]:
 
 
 def _checksums(folder: Location) -> dict[str, str]:
-    names = (name for name in _files_in(folder) if name != CARD)
-    return {name: str(digests.of_output(folder / name)) for name in names}
+    files = {name: folder / name for name in _files_in(folder) if name != CARD}
+    # A link that someone has added may lead to a folder, or nowhere.
+    return {name: str(digests.of_output(f)) if f.is_file() else "" for name, f in files.items()}

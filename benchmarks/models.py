@@ -21,6 +21,8 @@ from dextro.kernels.rows import normalize
 from dextro.text.catalogue import Catalogue
 from dextro.text.tokens import as_texts
 
+SHORT = "compose:100:rate=0.15"
+
 
 def static_encoder(folder):
     from model2vec import StaticModel
@@ -86,7 +88,7 @@ def race(args, model, commands):
         out = args.work / f"{Path(model).name}-{index}"
         took, encode = measure(command(out)), sentence_encoder(out)
         found = *accuracies(encode, args.data, "hpo"), sentences(encode, args.data)
-        row(name, took, *(f"{score:.3f}" for score in found))
+        row(name, f"{took.seconds:.1f} s", *(f"{score:.3f}" for score in found))
 
 
 def trainer(model, lexicon, steps, batch, rate):
@@ -101,9 +103,11 @@ def static_trainer(args):
             f"dextro.fit(*{str(model), str(lexicon)}, output={str(out)!r})"
         ),
         "dextro fit --preset terms": lambda out: fit(model, [lexicon], out, "--preset", "terms"),
+        f"dextro fit --steps {SHORT}": lambda out: fit(model, [lexicon], out, "--steps", SHORT),
     }
     for rate in args.rates:
         commands[f"their trainer, rate {rate}"] = trainer(model, lexicon, 400, 512, rate)
+    commands["their trainer, 100 steps, rate 0.08"] = trainer(model, lexicon, 100, 512, 0.08)
     race(args, model, commands)
 
 
@@ -125,7 +129,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--sentence", default="sentence-transformers/all-MiniLM-L6-v2")
     parser.add_argument(
-        "--rates", nargs="+", default=["0.02", "0.2"], help="for the static trainer"
+        "--rates", nargs="+", default=["0.02"], help="for the static trainer"
     )
     parser.add_argument(
         "--steps", default="490", help="of fine-tuning; 490 of 64 are HPO's pairs once"

@@ -128,9 +128,7 @@ def main():
     parser.add_argument("static", type=Path)
     parser.add_argument("data", type=Path)
     parser.add_argument("--sentence", default="sentence-transformers/all-MiniLM-L6-v2")
-    parser.add_argument(
-        "--rates", nargs="+", default=["0.02"], help="for the static trainer"
-    )
+    parser.add_argument("--rates", nargs="+", default=["0.02"], help="for the static trainer")
     parser.add_argument(
         "--steps", default="490", help="of fine-tuning; 490 of 64 are HPO's pairs once"
     )

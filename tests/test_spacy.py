@@ -282,3 +282,15 @@ def test_a_kill_between_the_two_renames_loses_nothing(plain, cli, pair, monkeypa
     assert cli(*job, "--overwrite").code == 0
     assert changed_files(plain, "out") == {"vocab/vectors"}
     assert listing() == ["out", "pair.txt", "plain"]
+
+
+def test_the_gate_scores_the_rows_as_they_are_written(plain):
+    """`auto-mobile` is taught and `car` is not, but the two have one row."""
+    rated = put("rated.txt", "car zoo 9\ncar boat 1\ncar road 2\ncar food 3\n")
+    lexicon, steps = {"auto-mobile": "zoo"}, "retro:1:beta=9"
+    fitted = dextro.fit(plain, lexicon, steps, output="taught", pairs=rated)
+    scores = fitted.summary.scores["rated"]
+    assert scores["before"] < scores["after"] == dextro.evaluate("taught", rated)["rated"]
+    with pytest.raises(dextro.GateError):
+        dextro.fit(plain, lexicon, steps, output="refused", pairs=rated, floors={"rated": 1})
+    assert not os.path.exists("refused")

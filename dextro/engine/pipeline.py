@@ -35,7 +35,7 @@ def run(job: Job, settings: RunSettings) -> Summary:
                 result = fit(session, contents, checkpoints)
             else:
                 result = apply_maps(session, contents) if job.applies else contents
-        if job.judge:
+        if job.judge and not job.output.judged_aside(checkpoints.staging):
             with session.timing("score"):
                 session.summary.scores = job.judge(source, result, session.summary.evidence)
         with session.timing("write"):

@@ -44,7 +44,8 @@ def open_reader(
         if reader := format.open(probe):
             return reader
     raise InputError(
-        f"{source} is not a dextro store or a zarr array. Give one of those, or a file."
+        f"{source} is not a dextro store or a zarr array, nor a folder of Parquet files or of a "
+        "model. Give one of those, or a file."
     )
 
 

@@ -13,7 +13,9 @@ from dextro.engine.recovery.provenance import describe_job
 from dextro.engine.recovery.rerun import is_current, refuse_foreign_output
 from dextro.engine.session import Session
 from dextro.engine.summary import Summary
+from dextro.files.location import Location
 from dextro.files.streams import Source
+from dextro.store.contents import Contents
 
 
 @dataclass(frozen=True)
@@ -58,13 +60,17 @@ def _share_storage(session: Session) -> None:
         )
 
 
+def read_back(session: Session, written: Location) -> Contents:
+    folder = session.scratch / "scoring"
+    return PathOrigin(Source(written)).open(session.executor, folder).load(session.executor, folder)
+
+
 def report_current(session: Session) -> Summary:
     """The summary of the run that wrote the output, scored again: the floors may have changed."""
-    job, folder = session.job, session.scratch / "scoring"
+    job = session.job
     summary = Summary.from_record(session.summary.output, job.output.provenance()["result"])
     if job.judge:
-        written = PathOrigin(Source(job.output.target)).open(session.executor, folder)
-        summary.scores = job.judge(None, written.load(session.executor, folder), summary.evidence)
+        summary.scores = job.judge(None, read_back(session, job.output.target), summary.evidence)
     summary.checksum = job.output.recorded_checksum()
     session.summary = summary
     return summary

@@ -5,7 +5,7 @@ from typing import Any
 
 from dextro.engine.recovery.provenance import describe_result
 from dextro.engine.session import Session
-from dextro.engine.stages.check import Checked
+from dextro.engine.stages.check import Checked, read_back
 from dextro.engine.write.output import Output, Publish
 from dextro.errors import quoted
 from dextro.files.location import Location
@@ -30,6 +30,8 @@ def publish(
     session.confirm_lock()
     make_visible = job.output.write(result, staging, session.executor.overlapping())
     checked.input.confirm_used(checked.record["input"]["fingerprint"], session.executor)
+    if job.judge and (aside := job.output.judged_aside(staging)):
+        summary.scores = job.judge(source, read_back(session, aside), summary.evidence)
     finish(session, checked, make_visible, source.provenance)
 
 

@@ -74,6 +74,10 @@ class Output(Destination):
         """Refuse, before the fit, vectors that it could not hold."""
         return
 
+    def judged_aside(self, staging: Location) -> Location | None:
+        """Where `write` leaves it, if what is read back may differ from what it was given."""
+        return None
+
     def words_to_write(self, words: pl.Series) -> pl.Series:
         if (joiner := self.settings["replace_spaces"]) is None:
             return words

@@ -112,11 +112,15 @@ class FolderOutput(CardedFolder, Output):
     def check(self, contents: Contents) -> None:
         self.writer.check(replace(contents, words=self.words_to_write(contents.words)))
 
+    def judged_aside(self, staging: Location) -> Location:
+        """A pipeline's keys share rows, and word vectors get another tokenizer."""
+        return staging / "folder"
+
     def printed_per_value(self) -> float:
         return 4
 
     def write(self, contents: Contents, staging: Location, executor: Executor) -> Publish:
-        label, folder = f"Writing {self.target.name}", staging / "folder"
+        label, folder = f"Writing {self.target.name}", self.judged_aside(staging)
 
         def rows_to(rows: Contents, writer: Writer, file: Location) -> None:
             write_rows(label, rows, writer, None, staging / "rows", executor)

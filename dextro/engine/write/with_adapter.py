@@ -70,6 +70,9 @@ class OutputWithAdapter(Output):
             raise InputError(f"Cannot write {self.adapter}: {error.strerror or error}.") from None
         self._pending.remove()
 
+    def judged_aside(self, staging: Location) -> Location | None:
+        return self.rows.judged_aside(staging)
+
     def write(self, contents: Contents, staging: Location, executor: Executor) -> Publish:
         publish_rows, fitted = self.rows.write(contents, staging, executor), contents.fitted
 

@@ -14,6 +14,8 @@ from dextro.kernels.rows import ranges
 from dextro.lexicon.edges import bytes_of
 from dextro.lexicon.given import as_lexicons
 from dextro.progress import Progress, silent
+from dextro.sentence.encoder import LIBRARY_BYTES, held_bytes
+from dextro.sentence_model import SentenceModel
 from dextro.text import catalogue, pooling
 from dextro.text.catalogue import Catalogue, named_concepts
 from dextro.text.index import strings_at
@@ -47,6 +49,9 @@ class Linker:
         ids, names, owners = named_concepts(as_lexicons(lexicon, progress, budget))
         with budget.rest("these vectors") as rest:
             self.vectors = opening.open(vectors, memory=rest, progress=progress)
+        if isinstance(self.vectors, SentenceModel):
+            budget.hold(LIBRARY_BYTES + held_bytes(self.vectors.folder))
+            budget.require("this model")
         (words, dims), size = self.vectors.shape, bytes_of(names)
         self._batch = max(1, _BATCH_VALUES // dims)
         budget.hold(catalogue.held_bytes(len(names), dims, size + bytes_of(ids)))

@@ -11,6 +11,8 @@ from dextro.files.paths import UniversalPath, locate
 from dextro.files.streams import Source
 from dextro.files.temporary import TemporaryFolder
 from dextro.progress import Progress, silent
+from dextro.sentence.folder import ModelFolder, is_sentence_model, no_words
+from dextro.sentence_model import SentenceModel
 from dextro.store.layout import is_store
 from dextro.store.reading import Store
 from dextro.vectors import Vectors
@@ -56,12 +58,27 @@ def source_of(given: Any, member: str | None, progress: Progress) -> Source:
 
 def model_folder(given: Any) -> Location | None:
     """The local folder that a path or a model's name stands for, if it stands for one."""
+    if isinstance(given, SentenceModel):
+        return given.folder.location
     if hub.is_model_name(given):
         return hub.fetch_model(given)
     if not isinstance(given, str | os.PathLike | Location) or catalog.is_name(given):
         return None
     location = locate(given)
     return location if location.is_local and location.is_folder() else None
+
+
+def sentence_model(given: Any, **reading: Any) -> SentenceModel | None:
+    """If it is one. `reading` has the options for a file of vectors, which are then refused."""
+    if not isinstance(given, SentenceModel):
+        if not (folder := model_folder(given)) or not is_sentence_model(folder):
+            return None
+        name = given if hub.is_model_name(given) else folder.name
+        given = SentenceModel(ModelFolder.open(folder, name))
+    for option, value in reading.items():
+        if value is not None and value is not False:
+            raise InputError(f"--{option.replace('_', '-')} does not apply to a sentence model.")
+    return given
 
 
 def origin_of(
@@ -81,6 +98,8 @@ def origin_of(
 
     if limit is not None and limit < 1:
         raise InputError(f"--limit must be 1 or more, not {limit}.")
+    if (folder := model_folder(given)) and is_sentence_model(folder):
+        raise no_words(given)
     if isinstance(given, Vectors):
         return TableInput(given.contents.first(limit))
     if _is_zarr(given):
@@ -108,9 +127,13 @@ def open(
 ) -> Vectors:
     """Open a store, a file of any format, a URL or a named set; or wrap a Python object.
 
-    A store opens at once. A file is first parsed into a temporary folder.
+    A store or a sentence model opens at once. A file is first parsed into a temporary folder.
     """
     source = with_options(source, storage_options)
+    reading = {"member": member, "limit": limit, "ignore_header": ignore_header}
+    columns = {"word_column": word_column, "vector_column": vector_column}
+    if (model := sentence_model(source, **reading, **columns)) is not None:
+        return model
     if (ready := in_memory(source)) is not None:
         source, name = ready, ready.name
         if limit is None:

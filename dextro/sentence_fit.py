@@ -1,12 +1,176 @@
 """`fit`, for a sentence-transformers model."""
 
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
+import numpy as np
+import polars as pl
+
+from dextro import opening
+from dextro.adapter import NAME_IN_FOLDER
+from dextro.adapting import _writable_suffix, encode_adapter, save_adapter
+from dextro.engine.execute.settings import RunSettings
+from dextro.engine.read.sentence_model import ModelInput
+from dextro.engine.sentences.job import ModelJob, Taught
+from dextro.engine.sentences.pipeline import run
+from dextro.engine.summary import Summary
+from dextro.engine.write.targets import format_of
+from dextro.engine.write.to_folder import CardedFolder
 from dextro.errors import InputError
+from dextro.evaluation.gate import Gate
+from dextro.evaluation.holdout import held_out_words
 from dextro.files.location import Location
+from dextro.files.paths import locate, refuse_to_overlap, refuse_to_replace
+from dextro.files.temporary import TemporaryFolder
+from dextro.kernels.maps import Map, apply_maps
+from dextro.kernels.rows import normalize
+from dextro.lexicon.given import as_lexicon_lists
+from dextro.sentence.folder import ModelFolder
+from dextro.sentence.training import LESSONS, Lesson
+from dextro.sentence_model import SentenceModel
+from dextro.text.tokens import as_texts
 from dextro.vectors import Vectors
+from dextro.vocabulary import find_rows
+
+_TAKEN = {
+    *("lexicon", "antonyms", "hold_out", "steps", "unit", "check", "output", "adapter"),
+    *("pairs", "mentions", "floors", "overwrite", "force", "storage_options"),
+    *vars(RunSettings()),
+}
 
 
 def fit_model(model: Location, name: str, **given: Any) -> Vectors:
     """`given` has all the other arguments of `fit`, by name."""
-    raise InputError("Sentence models cannot be fitted yet.")
+    _refuse_other_options(given)
+    source, lesson = SentenceModel(ModelFolder.open(model, name)), _lesson(given["steps"])
+    settings, storage = RunSettings.among(given), given.get("storage_options")
+    temporary = TemporaryFolder() if given["output"] is None else None
+    output = _output(temporary.location / "fitted" if temporary else locate(given["output"]))
+
+    read = {key: opening.with_options(value, storage) for key, value in given.items()}
+    held = held_out_words(read["hold_out"], settings.progress)
+    listed = as_lexicon_lists(
+        (read["lexicon"], read["antonyms"]), settings.progress, settings.memory
+    )
+    lexicons, antonyms = (
+        tuple(one.without(held) if held else one for one in some) for some in listed
+    )
+    if not lexicons + antonyms:
+        raise InputError("A sentence model needs a lexicon to learn from. Give one with -l.")
+    gate = None
+    if read["pairs"] or read["mentions"] is not None or read["floors"]:
+        scoring = read["pairs"], read["floors"], settings.progress, read["mentions"]
+        gate = Gate.build(*scoring, lexicons, settings.memory)
+        if "neighbors-kept" in gate.floors:
+            raise InputError("A sentence model has no words to keep neighbours. Remove that floor.")
+
+    job = ModelJob(
+        ModelInput(source.encoder),
+        output,
+        lexicons,
+        antonyms,
+        lesson,
+        partial(encode_adapter, suffix=".safetensors"),
+        judge=_Judge(gate, source) if gate else None,
+        temporary=bool(temporary),
+        also_reads=gate.reads if gate else (),
+        **{key: given.get(key, False) for key in ("unit", "overwrite", "force")},
+    )
+    adapter = None if given["adapter"] is None else locate(given["adapter"], storage)
+    if adapter:
+        _check_adapter(adapter, job)
+    summary = run(job, settings)
+    result = SentenceModel(ModelFolder.open(output.target, output.target.name), temporary)
+    if gate and summary.status == "current":  # The floors may have changed.
+        summary.scores = gate(None, result, summary.evidence)
+    if adapter:
+        _save_adapter(adapter, job, summary)
+    result.summary = summary
+    return result
+
+
+def _refuse_other_options(given: dict[str, Any]) -> None:
+    for key, value in given.items():
+        unset = value is None or value is False or (key, value) == ("rounds", 1)
+        if key not in _TAKEN and not unset:
+            raise InputError(
+                f"--{key.replace('_', '-')} does not apply to a sentence model, whose fit trains "
+                "one map and writes a folder."
+            )
+
+
+def _lesson(steps: Any) -> Lesson | None:
+    if steps is None:
+        return None
+    name = steps[0] if isinstance(steps, list | tuple) and len(steps) == 1 else steps
+    if not isinstance(name, str) or name.lower() not in LESSONS:
+        raise InputError(
+            f"For a sentence model, --steps is {' or '.join(LESSONS)}, not {steps!r}. The other "
+            "steps need a table of words."
+        )
+    return LESSONS[name.lower()]
+
+
+def _output(target: Location) -> CardedFolder:
+    if format_of(target):
+        raise InputError(
+            f"{target} names a table of words, and a sentence model is written as a folder. Leave "
+            "out the suffix. For the rows of some texts, use dextro embed."
+        )
+    return CardedFolder(target.followed(), {})
+
+
+def _check_adapter(adapter: Location, job: ModelJob) -> None:
+    """One that is there may be this same job's, which only shows when the two are compared."""
+    _writable_suffix(adapter)
+    refuse_to_overlap(adapter, job.reads())
+    if adapter.overlaps(job.output.target):
+        raise InputError(f"The adapter {adapter} needs a path outside {job.output.target}.")
+    refuse_to_replace(adapter, job.overwrite or (job.output.target / NAME_IN_FOLDER).exists())
+
+
+def _save_adapter(adapter: Location, job: ModelJob, summary: Summary) -> None:
+    """From the published folder, so a rerun makes up for a kill between the two."""
+    if summary.steps:
+        save_adapter(job.output.target, adapter, overwrite=job.overwrite)
+    else:
+        adapter.remove()  # An earlier fit's map would be wrong for this model.
+        summary.warnings.append(f"There is no adapter at {adapter}, because there is no map.")
+
+
+class _Judge:
+    """The gate, on a result that is not yet written. No text is embedded twice."""
+
+    def __init__(self, gate: Gate, source: SentenceModel) -> None:
+        self._gate, self._source = gate, source
+        self._known: list[tuple[pl.Series, np.ndarray]] = []
+
+    def __call__(self, taught: Taught) -> dict[str, Any]:
+        self._known = [(taught.names, taught.rows)]
+        before, after = (_Mapped(self._source, self._rows, maps) for maps in ((), taught.maps))
+        return self._gate(before, after, taught.evidence)
+
+    def _rows(self, texts: pl.Series) -> np.ndarray:
+        rows, new = (
+            np.empty((len(texts), self._source.shape[1]), np.float32),
+            np.ones(len(texts), bool),
+        )
+        for known, values in self._known:
+            at = find_rows(known, texts, exact=True)
+            rows[at >= 0], new[at >= 0] = values[at[at >= 0]], False
+        if new.any():
+            rows[new] = fresh = normalize(self._source.embed(texts.filter(new)))
+            self._known.append((texts.filter(new), fresh))
+        return rows
+
+
+class _Mapped(SentenceModel):
+    def __init__(
+        self, source: SentenceModel, rows: Callable[[pl.Series], np.ndarray], maps: Sequence[Map]
+    ) -> None:
+        super().__init__(source.folder)
+        self.encoder, self._unit_rows, self._maps = source.encoder, rows, maps
+
+    def embed(self, texts: Iterable[str]) -> np.ndarray:
+        return apply_maps(self._unit_rows(as_texts(texts)), self._maps)

@@ -8,6 +8,8 @@ from typing import Any, TypedDict, Unpack
 
 from dextro import opening
 from dextro.engine.execute.settings import RunSettings
+from dextro.engine.read.inputs import Origin
+from dextro.engine.read.sentence_model import ModelInput
 from dextro.engine.texts.job import TextJob
 from dextro.engine.texts.output import TableOutput
 from dextro.engine.texts.pipeline import run
@@ -109,8 +111,14 @@ class _Draft:
         get: Callable[..., Any] = self.options.get
         held = opening.in_memory(vectors)  # It may own a temporary folder, so it lives to the end.
         given = opening.with_options(vectors, get("storage_options")) if held is None else held
-        reading = get("member"), get("limit"), get("ignore_header", False)
-        origin = opening.origin_of(given, *reading, self.settings.progress)
+        member, limit, ignore_header = get("member"), get("limit"), get("ignore_header", False)
+        origin: Origin
+        if model := opening.sentence_model(
+            given, member=member, limit=limit, ignore_header=ignore_header
+        ):
+            origin = ModelInput(model.encoder)
+        else:
+            origin = opening.origin_of(given, member, limit, ignore_header, self.settings.progress)
         replacing = get("overwrite", False), get("force", False)
         job = TextJob(origin, self.texts, get("column"), work, self.output, *replacing)
         return run(job, self.settings)

@@ -178,6 +178,10 @@ class Vectors:
         means = embed(self.contents.tokenizer, self.contents.table, as_texts(texts))
         return means[0] if isinstance(texts, str) else means
 
+    def embed_for_search(self, texts: Iterable[str], role: str) -> np.ndarray:
+        """As a `query` or as a `document`. Only a sentence model may tell the two apart."""
+        return self.embed(texts)
+
     def known_tokens(self, texts: str | Iterable[str]) -> Any:
         """How many rows `embed` averages: an int for one text, an array for several.
 

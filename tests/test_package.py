@@ -20,6 +20,7 @@ LAYERS = [
     "formats sentence",
     "engine",
     "vectors retrofitter transformer jobfile",
+    "sentence_model",
     "opening",
     "linker adapting",
     "evaluation",
@@ -76,7 +77,7 @@ ENGINE_LAYERS = [
     "job summary",
     "sizing recovery",
     "session",
-    "stages texts",
+    "stages texts sentences",
     "pipeline",
 ]
 

@@ -10,6 +10,7 @@ from dextro.errors import DextroError
 
 if TYPE_CHECKING:
     from dextro import Vectors
+    from dextro.sentence_model import SentenceModel
 
 
 @shared.with_options(*shared.READING, *shared.RUNNING)
@@ -26,14 +27,38 @@ def command(
 ) -> None:
     """Describe vectors and where they came from, or a lexicon and how it is understood."""
     from dextro.cli import inspect_lexicon
+    from dextro.sentence_model import SentenceModel
 
     found = inspect_lexicon.vectors_or_lexicon(terminal, store, layout, options)
-    if isinstance(found, dextro.Vectors):
+    if isinstance(found, SentenceModel):
+        _describe_model(terminal, store, found, verify)
+    elif isinstance(found, dextro.Vectors):
         _describe(terminal, store, found, verify, options)
     elif verify:
         raise dextro.InputError(f"{store} is a lexicon, so it has no checksums to verify.")
     else:
         inspect_lexicon.describe(terminal, found)
+
+
+def _describe_model(terminal: Terminal, path: str, model: "SentenceModel", verify: bool) -> None:
+    from dextro.engine.summary import Summary
+
+    record = model.provenance
+    if verify and not record:
+        raise DextroError(f"dextro did not write {path}, or its files have changed since.")
+    modules = [one["type"].rpartition(".")[2] for one in model.folder.modules]
+    if terminal.as_json:
+        terminal.json({"modules": modules, "verified": verify, "provenance": record})
+        return
+    rows = [("sentence model", ", ".join(modules))]
+    if record:
+        rows += _origin(record) + summary.details(Summary.from_record(path, record["result"]))
+    terminal.table(rows + [("verified", "every file is whole")] * verify)
+
+
+def _origin(record: dict[str, Any]) -> list[tuple[str, str]]:
+    made = f"{record['created']} by dextro {record['versions']['dextro']}"
+    return [("made", made), ("input", record["input"]["name"])]
 
 
 def _describe(
@@ -66,7 +91,6 @@ def _describe(
     ]
     made = Summary(store, repeated_words=contents.repeats, non_utf8_words=contents.escaped)
     if record:
-        rows.append(("made", f"{record['created']} by dextro {record['versions']['dextro']}"))
-        rows.append(("input", record["input"]["name"]))
+        rows += _origin(record)
         made = Summary.from_record(store, record["result"])
     terminal.table(rows + summary.details(made) + [("verified", "every chunk is whole")] * verify)

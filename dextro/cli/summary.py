@@ -21,6 +21,8 @@ def show(terminal: Terminal, result: "Vectors") -> None:
         terminal.json(summary.to_dict())
     elif not terminal.quiet:
         size = f"{summary.words:,} words, {summary.dimensions} dimensions"
+        if not summary.words:
+            size = f"a sentence model of {summary.dimensions} dimensions"
         if summary.status == "current":
             terminal.say(f"{summary.output} is up to date: {size}.")
         else:

@@ -147,7 +147,7 @@ def _in_lexicon(
     if lexicons:
         listed = [one.words for one in lexicons]
     else:
-        fitted = [(one.vocabulary, one.contents.fitted) for one in embeddings]
+        fitted = [(one.vocabulary, one.contents.fitted) for one in embeddings if len(one)]
         listed = [words.gather(one.core_rows) for words, one in fitted if one]
     if not listed:
         raise InputError(

@@ -18,6 +18,8 @@ from dextro.progress import Progress
 from dextro.store.contents import Contents
 from dextro.vectors import Vectors
 
+Scored = Contents | Vectors
+
 
 @dataclass(frozen=True)
 class Gate:
@@ -72,7 +74,7 @@ class Gate:
         return any(name in FIGURES for name in self.floors)
 
     def __call__(
-        self, before: Contents | None, after: Contents, evidence: Evidence | None
+        self, before: Scored | None, after: Scored, evidence: Evidence | None
     ) -> dict[str, Any]:
         scores = self._scores(before, after) if self.sets or self.mentions else {}
         failed = []
@@ -85,9 +87,13 @@ class Gate:
             raise GateError(f"{'; '.join(failed)}. {outcome}.", scores)
         return scores
 
-    def _scores(self, before: Contents | None, after: Contents) -> dict[str, Any]:
+    def _scores(self, before: Scored | None, after: Scored) -> dict[str, Any]:
         given = {"before": before, "after": after}
-        embeddings = {name: Vectors.of(one) for name, one in given.items() if one}
+        embeddings = {
+            name: one if isinstance(one, Vectors) else Vectors.of(one)
+            for name, one in given.items()
+            if one
+        }
         result = evaluate(
             embeddings,
             self.sets,

@@ -8,6 +8,8 @@ from dextro.engine.plan.memory import vocabulary_bytes
 from dextro.files.streams import Source
 from dextro.files.text import text_blocks
 from dextro.progress import Progress
+from dextro.sentence.encoder import LIBRARY_BYTES, held_bytes
+from dextro.sentence_model import SentenceModel
 from dextro.vectors import Vectors
 from dextro.vocabulary import long_word_bytes
 
@@ -31,13 +33,20 @@ def open_within(
     sources: Any, budget: Budget, progress: Progress, **options: Any
 ) -> dict[str, Vectors]:
     """As `open_all`, with each file parsed in what the earlier inputs have left of the budget."""
+    libraries = LIBRARY_BYTES
 
     def one(source: Any) -> Vectors:
+        nonlocal libraries
         with budget.rest("these vectors") as memory:
             opened = opening.open(source, memory=memory, progress=progress, **options)
-        if opened is not source:  # Whoever opened them has paid for them.
+        if opened is source:  # Whoever opened them has paid for them.
+            return opened
+        if isinstance(opened, SentenceModel):
+            budget.hold(libraries + held_bytes(opened.folder))
+            libraries = 0
+        else:
             budget.hold(vocabulary_bytes(len(opened), long_word_bytes(opened.vocabulary)))
-            budget.require("these vectors")
+        budget.require("these vectors")
         return opened
 
     if isinstance(sources, dict):

@@ -75,7 +75,7 @@ class _Ranking:
 
     def __init__(self, vectors: Vectors, task: SearchSet) -> None:
         self.vectors = vectors
-        self.queries = normalize(vectors.embed(task.queries.values()))
+        self.queries = normalize(vectors.embed_for_search(task.queries.values(), "query"))
         if not self.queries.any():
             raise InputError(
                 f"{task.name}: {vectors.name} knows no word of any query. "
@@ -85,7 +85,7 @@ class _Ranking:
         self.known_documents = 0
 
     def add(self, texts: pl.Series, first_row: int, barred_rows: np.ndarray) -> None:
-        documents = normalize(self.vectors.embed(texts))
+        documents = normalize(self.vectors.embed_for_search(texts, "document"))
         self.known_documents += int(nonzero_rows(documents).sum())
         improve(self.best, Queries(self.queries, barred_rows, DEPTH), documents, first_row)
 

@@ -1,5 +1,6 @@
 """The test for phrases: does a name that a trial fit never saw find its own concept?"""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -66,10 +67,14 @@ class NameTest:
         places, names = fitter.links.token_places, phrases.terms.names
         weights = (lengths[places] / lengths.max()).astype(np.float32)
         table = state.core.to_array()[places] * weights[:, None]
+        return self.hits_by(names, lambda terms: phrases.pooling[terms] @ table)
+
+    def hits_by(self, names: pl.Series, rows_of: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """The same, given a function that makes new rows for the terms at some positions."""
         shown, count = self.choices.indices, self.choices.shape[0]
         owners = np.repeat(np.arange(count), degrees(self.choices))
         ids = pl.int_range(count, eager=True).cast(pl.String)
-        rows, asked = phrases.pooling[shown] @ table, phrases.pooling[self.held] @ table
+        rows, asked = rows_of(shown), rows_of(self.held)
         catalogue = Catalogue.of_rows(ids, names.gather(shown), owners, rows)
         found = catalogue.search(names.gather(self.held), asked).names[:, 0]
         return (found >= 0) & (self.right[np.arange(len(found)), owners[found]] > 0)

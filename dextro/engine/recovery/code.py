@@ -10,7 +10,16 @@ from dextro.steps.base import Step
 
 _READING_AND_WRITING = ("formats", "vocabulary.py", "kernels/rows.py", "engine/read")
 _FITTING = ("kernels", "steps", "lexicon", "text", "engine/fit", "engine/evidence", "engine/stages")
-_ON_TEXTS = ("kernels", "lexicon", "text", "files", "engine/texts")
+_ON_TEXTS = ("kernels", "lexicon", "text", "files", "engine/texts", "sentence")
+_ON_MODELS = (
+    "kernels",
+    "steps",
+    "lexicon",
+    "text",
+    "sentence",
+    "engine/evidence",
+    "engine/sentences",
+)
 
 
 def maths_version(steps: tuple[Step, ...], computes: bool) -> str:
@@ -22,6 +31,11 @@ def maths_version(steps: tuple[Step, ...], computes: bool) -> str:
 def text_maths_version() -> str:
     """Likewise for `embed` and `link`."""
     return digest_of(_READING_AND_WRITING + _ON_TEXTS)
+
+
+def model_maths_version() -> str:
+    """Likewise for a fit of a sentence model."""
+    return digest_of(("engine/read", *_ON_MODELS))
 
 
 def class_name(step: Step) -> str:

@@ -17,6 +17,7 @@ from dextro.progress import Progress
 
 _MOST_BYTES = 4 << 20
 _MOST_ROWS = 1 << 16
+_MODEL_BYTES, _MODEL_ROWS = 128 << 10, 2048
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ class Limits:
         """`copies` is how many rows of the output one text may become."""
         rows = min(2 * chunk_height(dims), _MOST_ROWS // copies)
         return cls(max(rows, 1), _MOST_BYTES // copies)
+
+    def for_a_model(self) -> "Limits":
+        """It is a thousand times slower than a table, and a kill should still lose only seconds."""
+        return Limits(min(self.rows, _MODEL_ROWS), min(self.size, _MODEL_BYTES))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """How a batch of texts becomes rows.
 
-For word vectors, all batches are first cut into tokens. One pass over the table then copies out
-the rows that they use, so no batch has to go through the table again.
+A sentence model embeds each batch by itself. For word vectors, all batches are first cut into
+tokens. One pass over the table then copies out the rows that they use, so no batch has to go
+through the table again.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,13 +10,16 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import polars as pl
 from scipy.sparse import csr_array
 
 from dextro.engine.execute.base import Executor
+from dextro.engine.read.sentence_model import ModelInput, encode
 from dextro.engine.texts.batches import Batch
 from dextro.files.checked import pack_arrays, unpack_arrays
 from dextro.files.location import Location
 from dextro.kernels.rows import chunk_height, ranges
+from dextro.sentence.encoder import Encoder
 from dextro.store.contents import Contents
 from dextro.store.tables import Table, read_exactly
 from dextro.text import pooling
@@ -28,10 +32,21 @@ _CHUNKS_PER_SPAN = 4
 _BATCHES_PER_TASK = 4
 
 
+def embed_names(
+    contents: Contents | ModelInput, folder: Location, executor: Executor, names: pl.Series
+) -> np.ndarray:
+    if isinstance(contents, ModelInput):
+        return contents.embed("Embedding the lexicon's names", names, folder, executor)[0]
+    executor.progress("Embedding the lexicon's names", 0, 0)
+    return pooling.embed(contents.tokenizer, contents.table, names)
+
+
 def prepare(
-    contents: Contents, batches: Sequence[Batch], folder: Location, executor: Executor
+    contents: Contents | ModelInput, batches: Sequence[Batch], folder: Location, executor: Executor
 ) -> Embedder:
     """An embedder for these batches."""
+    if isinstance(contents, ModelInput):
+        return partial(_encode, executor.broadcast(contents.encoder, folder / "model"))
     count, dims = contents.table.shape
     tokenizer = executor.broadcast(contents.tokenizer, folder / "tokenizer")
     # A task returns a bit for each word, so there are few tasks however many the texts.
@@ -74,6 +89,10 @@ class _Picked:
             return np.memmap(file.path, np.float32, "r", shape=shape)
         read_exactly(file, rows := np.empty(shape, np.float32), 0)
         return rows
+
+
+def _encode(encoder: Callable[[], Encoder], batch: Batch) -> np.ndarray:
+    return encode(encoder, batch.texts())
 
 
 def _tokenize(tokenizer: Callable[[], Tokenizer], batches: Sequence[Batch]) -> np.ndarray:

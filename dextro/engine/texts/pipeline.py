@@ -10,6 +10,7 @@ from dextro.build import build_id
 from dextro.engine import digests
 from dextro.engine.execute.settings import RunSettings
 from dextro.engine.read.inputs import ChangedInputError, Input
+from dextro.engine.read.sentence_model import ModelInput
 from dextro.engine.recovery.checkpoints import Checkpoints
 from dextro.engine.recovery.provenance import describe_result
 from dextro.engine.recovery.rerun import is_current, refuse_foreign_output
@@ -71,7 +72,10 @@ def _open(job: TextJob, space: Workspace) -> _Opened:
     table = open_texts(Source(texts), job.column, downloads / "unpacked" / texts.name)
     vectors = job.origin.open(executor, downloads)
     job.refuse_to_overwrite(vectors)  # Only now are all their files known.
+    if isinstance(vectors, ModelInput):
+        vectors.admit(space.memory)
     limits = Limits.of(vectors.demand.dims, job.work.copies)
+    limits = limits.for_a_model() if isinstance(vectors, ModelInput) else limits
     sizing.keep_to_budget(space, job, vectors.demand, limits)
     column = table.schema.names[table.column]
     record = job.describe(vectors.fingerprint(space.executor), texts_mark, column)
@@ -99,7 +103,8 @@ def _make(job: TextJob, space: Workspace, opened: _Opened, summary: TextSummary)
         made = []
         if pending:
             folder, executor = checkpoints.folder / "shared", space.executor
-            add = job.work.start(contents, folder, executor)
+            for_names = partial(embedder.embed_names, contents, folder / "names", executor)
+            add = job.work.start(for_names, folder, executor)
             embed = embedder.prepare(contents, pending, folder, executor)
             # Before any batch is kept, as a rerun would trust it.
             opened.vectors.confirm_used(opened.record["input"]["fingerprint"], executor)
@@ -130,7 +135,11 @@ def _read_texts(job: TextJob, space: Workspace, opened: _Opened, folder: Locatio
     return batches
 
 
-def _read_vectors(space: Workspace, opened: _Opened, checkpoints: Checkpoints) -> Contents:
+def _read_vectors(
+    space: Workspace, opened: _Opened, checkpoints: Checkpoints
+) -> Contents | ModelInput:
+    if isinstance(opened.vectors, ModelInput):
+        return opened.vectors
     if contents := checkpoints.load_import():
         return opened.vectors.annotate(contents)
     contents = opened.vectors.load(space.executor, checkpoints.imported)

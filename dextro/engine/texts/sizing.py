@@ -30,14 +30,15 @@ def keep_to_budget(space: Workspace, job: TextJob, loading: Demand, largest: Lim
     )
     demand = replace(
         loading,
-        held_bytes=_ARROW + _PER_WORD * loading.rows + work.held_bytes(dims),
+        held_bytes=loading.held_bytes + _ARROW + _PER_WORD * loading.rows + work.held_bytes(dims),
         matching_bytes=work.starting_bytes(shape),
         piece_bytes=max(loading.piece_bytes, task),
     )
     try:
         space.keep_to(demand)
     except BudgetError as error:
-        what = f"{work.verb.lower()} these texts with {loading.rows:,} words of {dims} dimensions"
+        vectors = f"{loading.rows:,} words of {dims} dimensions" if loading.rows else "this model"
+        what = f"{work.verb.lower()} these texts with {vectors}"
         raise BudgetError.of(space.memory, what, error.enough) from None
 
 

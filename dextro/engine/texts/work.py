@@ -17,7 +17,6 @@ from dextro.files.location import Location
 from dextro.kernels.rows import normalize
 from dextro.lexicon.edges import bytes_of
 from dextro.lexicon.lexicon import Lexicon
-from dextro.store.contents import Contents
 from dextro.text import catalogue, pooling
 from dextro.text.catalogue import Catalogue, named_concepts
 
@@ -34,6 +33,7 @@ class Added(NamedTuple):
     """The text of each row of the columns, unless each text has one."""
 
 
+Embed = Callable[[pl.Series], np.ndarray]
 Adder = Callable[[pl.Series, np.ndarray], Added]
 """Takes texts and their rows. It can be pickled."""
 
@@ -74,7 +74,7 @@ class Work(ABC):
         return
 
     @abstractmethod
-    def start(self, contents: Contents, folder: Location, executor: Executor) -> Adder: ...
+    def start(self, embed: Embed, folder: Location, executor: Executor) -> Adder: ...
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Embedding(Work):
     def added_bytes(self, dims: int, bytes_per_value: float) -> float:
         return dims * bytes_per_value
 
-    def start(self, contents: Contents, folder: Location, executor: Executor) -> Adder:
+    def start(self, embed: Embed, folder: Location, executor: Executor) -> Adder:
         return partial(_add_vectors, self.unit)
 
 
@@ -150,10 +150,9 @@ class Linking(Work):
     def describe(self, summary: TextSummary) -> None:
         summary.concepts, summary.names = map(len, self._concepts[:2])
 
-    def start(self, contents: Contents, folder: Location, executor: Executor) -> Adder:
+    def start(self, embed: Embed, folder: Location, executor: Executor) -> Adder:
         ids, names, owners = self._concepts
-        executor.progress("Embedding the lexicon's names", 0, 0)
-        rows = pooling.embed(contents.tokenizer, contents.table, names)
+        rows = embed(names)
         found = Catalogue.of_rows(ids, names, owners, rows)
         if not found.known:
             raise InputError(

@@ -1,0 +1,1 @@
+"""A fit of a sentence model: embed the terms once, and train a map on their rows."""

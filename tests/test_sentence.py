@@ -22,10 +22,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 # Concept i is named by its own word beside any of some fillers, which a map can learn to ignore.
 TOPICS, FILLERS = [f"t{i}" for i in range(60)], [f"f{i}" for i in range(6)]
-GROUPS = {topic.upper(): [f"{topic} {one} {one}" for one in FILLERS[:5]] for topic in TOPICS}
-MENTIONS = {
-    f"{topic} f{i % 5} f{(i + 1) % 5} f{i % 5}": topic.upper() for i, topic in enumerate(TOPICS)
-}
+GROUPS = {topic.upper(): [f"{topic} {one} {one}" for one in FILLERS] for topic in TOPICS}
+MENTIONS = {names.pop(index % 6): id for index, (id, names) in enumerate(GROUPS.items())}
 TEXTS = ["t1 f0 f0", "f2", "t7 t8 unheard of", "t3 " * 40]
 
 

@@ -32,7 +32,7 @@ def save_adapter(
     A file that already has the same bytes is left as it is.
     """
     target = locate(output, storage_options)
-    encode = _ENCODERS[_writable_suffix(target)]
+    encode = _ENCODERS[writable_suffix(target)]
     maps, reads = maps_of(fitted, storage_options)
     refuse_to_overlap(target, reads)
     data = encode(adapter := _adapter_of(maps))
@@ -64,7 +64,7 @@ def maps_of(given: Any, storage_options: dict[str, Any] | None) -> tuple[Fitted,
 
 def with_adapter(output: Output, target: Location) -> Output:
     """The same output, which also saves the fit's maps."""
-    encode = partial(encode_adapter, suffix=_writable_suffix(target))
+    encode = partial(encode_adapter, suffix=writable_suffix(target))
     if any(target.overlaps(one) for one in output.locations()):
         raise InputError(f"The adapter {target} needs a path outside the output {output.target}.")
     return OutputWithAdapter(output.target, output.settings, output, target.followed(), encode)
@@ -97,7 +97,7 @@ def _suffix(file: Location) -> str:
     return PurePosixPath(file.name).suffix.lower()
 
 
-def _writable_suffix(target: Location) -> str:
+def writable_suffix(target: Location) -> str:
     if (suffix := _suffix(target)) not in _ENCODERS:
         raise InputError(f"{target}: an adapter's name must end in {' or '.join(_ENCODERS)}.")
     if target.on_the_web:

@@ -51,17 +51,27 @@ def in_memory(given: Any) -> Vectors | None:
 
 def source_of(given: Any, member: str | None, progress: Progress) -> Source:
     """What a path, a URL, a data set's name or a model's name on the hub stands for."""
+    named = _named_model(given)
+    return Source(named) if named else catalog.find(given, member, progress)
+
+
+def _named_model(given: Any) -> Location | None:
+    """From the hub, or an installed spaCy pipeline."""
     if hub.is_model_name(given):
-        return Source(hub.fetch_model(given))
-    return catalog.find(given, member, progress)
+        return hub.fetch_model(given)
+    if not isinstance(given, str) or not given.isidentifier() or catalog.is_name(given):
+        return None
+    from dextro.formats.spacy.pipeline import installed_pipeline
+
+    return installed_pipeline(given)
 
 
 def model_folder(given: Any) -> Location | None:
     """The local folder that a path or a model's name stands for, if it stands for one."""
     if isinstance(given, SentenceModel):
         return given.folder.location
-    if hub.is_model_name(given):
-        return hub.fetch_model(given)
+    if named := _named_model(given):
+        return named
     if not isinstance(given, str | os.PathLike | Location) or catalog.is_name(given):
         return None
     location = locate(given)

@@ -9,7 +9,7 @@ import polars as pl
 
 from dextro import opening
 from dextro.adapter import NAME_IN_FOLDER
-from dextro.adapting import _writable_suffix, encode_adapter, save_adapter
+from dextro.adapting import encode_adapter, save_adapter, writable_suffix
 from dextro.engine.execute.settings import RunSettings
 from dextro.engine.read.sentence_model import ModelInput
 from dextro.engine.sentences.job import ModelJob, Taught
@@ -123,7 +123,7 @@ def _output(target: Location) -> CardedFolder:
 
 def _check_adapter(adapter: Location, job: ModelJob) -> None:
     """One that is there may be this same job's, which only shows when the two are compared."""
-    _writable_suffix(adapter)
+    writable_suffix(adapter)
     refuse_to_overlap(adapter, job.reads())
     if adapter.overlaps(job.output.target):
         raise InputError(f"The adapter {adapter} needs a path outside {job.output.target}.")

@@ -30,6 +30,8 @@ class TextOptions(TypedDict, total=False):
     member: str | None
     limit: int | None
     ignore_header: bool
+    word_column: str | None
+    vector_column: str | None
     overwrite: bool
     force: bool
     storage_options: dict[str, Any] | None
@@ -112,13 +114,16 @@ class _Draft:
         held = opening.in_memory(vectors)  # It may own a temporary folder, so it lives to the end.
         given = opening.with_options(vectors, get("storage_options")) if held is None else held
         member, limit, ignore_header = get("member"), get("limit"), get("ignore_header", False)
+        columns = {name: get(name) for name in ("word_column", "vector_column")}
         origin: Origin
         if model := opening.sentence_model(
-            given, member=member, limit=limit, ignore_header=ignore_header
+            given, member=member, limit=limit, ignore_header=ignore_header, **columns
         ):
             origin = ModelInput(model.encoder)
         else:
-            origin = opening.origin_of(given, member, limit, ignore_header, self.settings.progress)
+            origin = opening.origin_of(
+                given, member, limit, ignore_header, self.settings.progress, **columns
+            )
         replacing = get("overwrite", False), get("force", False)
         job = TextJob(origin, self.texts, get("column"), work, self.output, *replacing)
         return run(job, self.settings)

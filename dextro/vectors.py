@@ -162,7 +162,12 @@ class Vectors:
         return normalize(self.contents.table.take(rows))
 
     def lookup(self, words: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Unit rows for the words as `find` matches them, zero if unknown; and which are known."""
+        """Unit rows for the words as `find` matches them, zero if unknown; and which are known.
+
+        A static model knows every word that its tokenizer can spell.
+        """
+        if self.contents.tokenizer_json is not None:
+            return self.lookup_texts(words)
         rows = self.find(words)
         unit = np.zeros((len(rows), self.shape[1]), np.float32)
         unit[rows >= 0] = self.unit_rows(rows[rows >= 0])
@@ -205,7 +210,8 @@ class Vectors:
     def lookup_texts(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
         """As `lookup`, but whatever has no row of its own is embedded as a text."""
         texts = as_texts(texts)
-        rows = vocabulary.find_rows(self.vocabulary, texts)
+        by_words = self.contents.tokenizer_json is None
+        rows = vocabulary.find_rows(self.vocabulary, texts) if by_words else np.full(len(texts), -1)
         unit = np.empty((len(rows), self.shape[1]), np.float32)
         unit[rows >= 0] = self.unit_rows(rows[rows >= 0])
         unit[rows < 0] = normalize(self.embed(texts.filter(rows < 0)))

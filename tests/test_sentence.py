@@ -102,7 +102,7 @@ def test_a_fit_chooses_is_gated_and_is_then_current(cli, model):
     assert said["after"] > said["before"] + 0.3
     scores = dextro.evaluate([model, "out"], mentions="said.tsv", lexicon="terms.tsv").scores
     assert [one["said"].value for one in scores.values()] == [said["before"], said["after"]]
-    assert f"{names['after']:.1%}" in Path("out/README.md").read_text()
+    assert f"{names['after']:.3f} after" in Path("out/README.md").read_text()
     assert "notes.env" not in listing("out")
 
     assert "out is up to date: a sentence model" in cli(*fit, "--adapter", "late.onnx").out

@@ -69,6 +69,8 @@ def test_texts_get_model2vecs_rows_and_whole_words_their_names(glove, kind):
     whole = [word for word in ours.words if word.isalpha()]
     assert "cat" in whole and len(set(ours.words)) == len(theirs.tokens)
     np.testing.assert_allclose(ours[whole], theirs.encode(whole), atol=1e-6)
+    rows = unit(theirs.encode(["CAT", "bobcats"]))
+    np.testing.assert_allclose(ours.lookup(["CAT", "bobcats"])[0], rows, atol=1e-5)
     assert not ours.embed(["", "  "]).any()
 
 

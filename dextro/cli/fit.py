@@ -32,7 +32,8 @@ def command(
             metavar="LIST",
             help="Such as retro:1,extro or retro:10:alpha=2. There are retro, extro, shrink, "
             "whiten, edge, contrast, compose, "
-            "learn, counterfit, attract-repel, explicit and functional.",
+            "learn, counterfit, attract-repel, explicit and functional. "
+            "For a sentence model, linear or mlp.",
         ),
     ] = None,
     rounds: Annotated[int | None, Option(metavar="N", help="Repeat the steps N times.")] = None,

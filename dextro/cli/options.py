@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from dextro import Vectors
     from dextro.lexicon.given import LexiconFile
 
-VECTORS_HELP = "A store, a file in any format, a URL, or a name such as glove.42B.300d."
+VECTORS_HELP = "A store, a file of any format, a model, a URL, or a name such as glove.42B.300d."
 OUTPUT_HELP = "The suffix picks the format: .zarr, .txt, .vec, .bin, .parquet, .npy, .csv or .tsv."
 
 VectorsArgument = Annotated[str, Argument(help=VECTORS_HELP)]
@@ -91,10 +91,9 @@ _SHARED: dict[str, tuple[Any, Any]] = {
     "json": (bool, Option("--json", help="Print the result as JSON.")),
     "quiet": (bool, Option("--quiet", "-q", help="Show no progress, and no summary of a job.")),
 }
-READING = ("member", "limit", "ignore_header")
+READING = ("member", "limit", "ignore_header", "word_column", "vector_column")
 RUNNING = ("memory", "workers", "scheduler")
-COLUMNS = ("word_column", "vector_column")
-JOB = (*READING, *COLUMNS, "format", "decimals", "replace_spaces", *RUNNING, "overwrite", "force")
+JOB = (*READING, "format", "decimals", "replace_spaces", *RUNNING, "overwrite", "force")
 TEXT_JOB = ("column", *READING, *RUNNING, "overwrite", "force")
 Command = Callable[..., None]
 

@@ -10,7 +10,12 @@ _LICENSE = re.compile(r"\A---\r?\n(?:(?!---).*\n)*?(license: *[\w.-]+)")
 
 
 def write_card(
-    folder: Location, source: Location | None, provenance: dict[str, Any], library: str, usage: str
+    folder: Location,
+    source: Location | None,
+    provenance: dict[str, Any],
+    library: str,
+    usage: str,
+    note: str = "",
 ) -> None:
     """The input's licence goes with it. A card is for sharing, so it has names but no paths."""
     head = [f"library_name: {library}", "tags: [sentence-transformers, dextro]"]
@@ -26,7 +31,7 @@ def write_card(
     result = provenance["result"]
     facts = {"Made from": _name(provenance["input"]["name"]), "Dimensions": result["dimensions"]}
     if taught := [_name(one["name"]) for one in provenance["lexicons"] + provenance["antonyms"]]:
-        facts |= {"Taught": ", ".join(taught), "Steps": _code(",".join(result["steps"]))}
+        facts |= {"Taught": ", ".join(taught), "Steps": _code(",".join(result["steps"]) or "none")}
     if names := (result.get("evidence") or {}).get("names"):
         task = f"Held-out names that find their concept, of {names['names']:,}"
         facts[task] = f"{names['before']:.3f} before, {names['after']:.3f} after"
@@ -37,6 +42,7 @@ def write_card(
 
     lines = ["---", *head, "---", "", "# Text embeddings", ""]
     lines += [f"Written by dextro {provenance['versions']['dextro']}, which it does not need.", ""]
+    lines += [note, ""] if note else []
     lines += [f"- {label}: {value}" for label, value in facts.items()]
     lines += ["", "```python", usage, "```", "", "The licences of its inputs still apply.", ""]
     (folder / "README.md").write(["\n".join(lines).encode()])

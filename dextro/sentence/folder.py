@@ -27,10 +27,11 @@ _NO_CODE = "dextro runs no code that comes with a model."
 
 
 def is_sentence_model(folder: Location) -> bool:
-    """One whose first module is a static table is read as vectors with a tokenizer instead."""
+    """One that is only a static table is read as vectors with a tokenizer instead."""
     if folder.on_the_web or not (folder / MODULES).is_file():
         return False
-    return "StaticEmbedding" not in _modules(folder)[0]["type"]
+    kinds = {one["type"].rpartition(".")[2] for one in _modules(folder)}
+    return not kinds <= {"StaticEmbedding", "Normalize"}
 
 
 def no_words(name: object) -> InputError:

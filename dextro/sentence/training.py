@@ -32,6 +32,8 @@ class Lesson:
     steps: int
     rate: float
     sharpness: float
+    strengths: tuple[float, ...] = (1.0,)
+    """The shares of the trained change that are tried, gentlest first."""
 
     def steps_for(self, terms: int) -> int:
         epoch = terms / _BATCH
@@ -46,7 +48,7 @@ class Lesson:
 # From the simplest. Their constants were chosen on HPO, ESCO and STS-B together.
 LESSONS = {
     "linear": Lesson("linear", hidden=0, steps=100, rate=0.003, sharpness=14),
-    "mlp": Lesson("mlp", hidden=1024, steps=250, rate=0.003, sharpness=14),
+    "mlp": Lesson("mlp", hidden=1024, steps=250, rate=0.003, sharpness=14, strengths=(0.4, 0.6, 1)),
 }
 
 
@@ -73,9 +75,8 @@ class Learner:
             self._descend(self._slopes(pairing.draw(_BATCH), loss))
             progress(f"Training the {self.lesson.name} map", self._done, self._steps)
 
-    @property
-    def map(self) -> Map:
-        last, dims = self._weights[0], self._rows.shape[1]
+    def map_at(self, strength: float) -> Map:
+        last, dims = np.float32(strength) * self._weights[0], self._rows.shape[1]
         if not self.lesson.hidden:
             return Affine(np.eye(dims) + last, np.zeros(dims))
         _, first, bias = self._weights

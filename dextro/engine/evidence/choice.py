@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dextro.engine.evidence.held_out import HeldOutTest, standard_error
+from dextro.engine.evidence.held_out import HeldOutTest, first_near_the_best
 from dextro.engine.execute.base import Executor
 from dextro.engine.fit.rehearsal import Rehearsal
 from dextro.kernels.discriminants import at_strength
@@ -59,5 +59,4 @@ def _supported_strength(test: HeldOutTest, full: Affine, executor: Executor) -> 
     for strength in STRENGTHS:
         rows = apply_maps(test.pool.values, [at_strength(full, strength)] if strength else [])
         ranks[strength] = test.ranks(rows, executor)
-    best = max(ranks.values(), key=lambda one: one.mean())
-    return next(k for k, one in ranks.items() if (best - one).mean() <= standard_error(best - one))
+    return first_near_the_best(ranks)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from dextro.kernels.retrieval import reciprocal_ranks
 from dextro.kernels.rows import nonzero_rows, ranges
 from dextro.lexicon.links import Links
 
+T = TypeVar("T")
 QUERIES_PER_TASK = 128
 _HELD_WORDS = 1000
 _HELD_SHARE = 0.2
@@ -60,6 +62,14 @@ class HeldOutTest:
 
 def standard_error(changes: np.ndarray) -> float:
     return float(changes.std(ddof=1) / np.sqrt(len(changes)))
+
+
+def first_near_the_best(scores: dict[T, np.ndarray]) -> T:
+    """The first option whose mean score, on the same items, is within a standard error of it."""
+    best = max(scores.values(), key=lambda one: one.mean()).astype(float)
+    return next(
+        key for key, one in scores.items() if (best - one).mean() <= standard_error(best - one)
+    )
 
 
 def _words_to_hold(links: Links, random: np.random.Generator) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from dextro.kernels.graphs import degrees
-from dextro.lexicon.coverage import coverage_of
+from dextro.lexicon.coverage import Coverage, coverage_of
 from dextro.lexicon.lexicon import Lexicon
 from dextro.lexicon.links import Links, match
 from dextro.lexicon.matching import find_terms
@@ -39,6 +39,27 @@ def mostly_phrases(contents: Contents, lexicons: Sequence[Lexicon]) -> str:
     return f"{share:.0%} of the links can be used only as phrases" * (share > _MOSTLY)
 
 
+def terms_to_teach(
+    lexicons: Sequence[Lexicon], antonyms: Sequence[Lexicon]
+) -> tuple[Terms, Callable[[np.ndarray, pl.Series], list[Coverage]]]:
+    """Also a function that gives the coverage, from which terms can be read and by what words."""
+    # Linking must tell a concept from its parent, so a link between the two would do harm.
+    taught = [replace(one, edges=one.edges.without_relatives()) for one in lexicons]
+    terms, places = Terms.of(taught, antonyms)
+
+    def cover(readable: np.ndarray, words: pl.Series) -> list[Coverage]:
+        known, found = np.where(readable, np.arange(len(readable)), -1), []
+        for whole, part, at in zip(
+            [*lexicons, *antonyms], [*taught, *antonyms], places, strict=True
+        ):
+            one = coverage_of(words, part, known[at], part.edges.usable(known[at]), by_tokens=True)
+            relatives = {_RELATIVES: len(whole) - len(part)} if len(part) < len(whole) else {}
+            found.append(replace(one, skipped=one.skipped | relatives))
+        return found
+
+    return terms, cover
+
+
 def match_phrases(
     contents: Contents,
     lexicons: Sequence[Lexicon],
@@ -47,21 +68,11 @@ def match_phrases(
     admit: Callable[[int], object] = lambda size: None,
 ) -> Links:
     """As `match`, but the links have `phrases`, and the core holds the rows of their tokens."""
-    given = [*lexicons, *antonyms]
-    admit(sum(one.edges.footprint.phrasing for one in given))
-    # Linking must tell a concept from its parent, so a link between the two would do harm.
-    taught = [replace(one, edges=one.edges.without_relatives()) for one in lexicons]
-    terms, places = Terms.of(taught, antonyms)
+    admit(sum(one.edges.footprint.phrasing for one in (*lexicons, *antonyms)))
+    terms, cover = terms_to_teach(lexicons, antonyms)
     pooling = pooling_matrix(contents.tokenizer, terms.names)
-    known = np.where(degrees(pooling) > 0, np.arange(len(terms.names)), -1)
-    coverage = []
-    for whole, part, place in zip(given, [*taught, *antonyms], places, strict=True):
-        found = coverage_of(
-            contents.words, part, known[place], part.edges.usable(known[place]), True
-        )
-        relatives = {_RELATIVES: len(whole) - len(part)} if len(part) < len(whole) else {}
-        coverage.append(replace(found, skipped=found.skipped | relatives))
+    coverage = cover(degrees(pooling) > 0, contents.words)
     phrases = Phrases.of(terms, pooling)
-    del terms, pooling
+    del terms, pooling, cover
     links = match(contents.words, lexicons, antonyms, typed, admit, phrases)
     return replace(links, coverage=tuple(coverage))

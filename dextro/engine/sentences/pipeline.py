@@ -16,7 +16,6 @@ from dextro.engine.execute.settings import RunSettings
 from dextro.engine.recovery.checkpoints import Checkpoints
 from dextro.engine.recovery.provenance import describe_result
 from dextro.engine.recovery.rerun import is_current, refuse_foreign_output
-from dextro.engine.sentences.card import model_card
 from dextro.engine.sentences.job import ModelJob, Taught
 from dextro.engine.sentences.teaching import linked_terms, teach, teaching_bytes
 from dextro.engine.session import Workspace, open_workspace
@@ -24,6 +23,7 @@ from dextro.engine.summary import Summary
 from dextro.errors import DextroError
 from dextro.files.location import Location
 from dextro.files.paths import refuse_to_overlap
+from dextro.formats.model_card import write_card
 from dextro.kernels.maps import Map, apply_maps
 from dextro.kernels.rows import normalize
 from dextro.lexicon.terms import Terms
@@ -34,6 +34,14 @@ from dextro.store.contents import Fitted
 
 _TERMS_COMPARED = 16
 _ROUNDING = 1e-3
+_USAGE = """from sentence_transformers import SentenceTransformer
+
+SentenceTransformer("this-folder").encode(["a text"])"""
+_MAPPED = (
+    "A map was trained on the input model's rows, and added as stock modules. The input's weights "
+    "and settings are unchanged. Rows have length 1. Do not compare them with rows of the input: "
+    f"embed those texts again, or put their rows through `{NAME_IN_FOLDER}`."
+)
 
 
 def run(job: ModelJob, settings: RunSettings) -> Summary:
@@ -80,10 +88,11 @@ def _make(job: ModelJob, space: Workspace, record: dict[str, Any]) -> Summary:
             summary.scores = job.judge(taught)
     with space.timing("write"):
         staged = checkpoints.staging / "folder"
-        _write(job, taught, summary, staged)
+        provenance = record | describe_result(summary, job.model.provenance)
+        _write(job, taught, provenance, staged)
         job.model.confirm_used(fingerprint, space.executor)
         space.confirm_lock()
-        job.output.publish(staged, record | describe_result(summary, job.model.provenance))
+        job.output.publish(staged, provenance)
     return summary
 
 
@@ -133,7 +142,7 @@ def _warnings(job: ModelJob, maps: Sequence[Map], had_lengths: bool) -> list[str
     return []
 
 
-def _write(job: ModelJob, taught: Taught, summary: Summary, folder: Location) -> None:
+def _write(job: ModelJob, taught: Taught, provenance: dict[str, Any], folder: Location) -> None:
     source, maps = job.model.encoder, tuple(taught.maps)
     write_model(source, maps, job.unit, folder)
     # A fault here would otherwise show only as worse matches, long after.
@@ -147,4 +156,5 @@ def _write(job: ModelJob, taught: Taught, summary: Summary, folder: Location) ->
     if maps:
         fitted = Fitted(source.dims, maps, np.empty(0, np.int64))
         (folder / NAME_IN_FOLDER).write([job.encode_adapter(fitted)])
-    (folder / "README.md").write([model_card(source.folder, summary).encode()])
+    note = _MAPPED if maps else "No map was added, so texts have the input model's cosines."
+    write_card(folder, source.folder.location, provenance, "sentence-transformers", _USAGE, note)

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from dextro.engine.evidence.held_out import standard_error
+from dextro.engine.evidence.held_out import first_near_the_best
 from dextro.engine.evidence.names import MOST_NAMES, NameTest
 from dextro.engine.evidence.record import HeldOutNames
-from dextro.engine.fit.phrases import _RELATIVES
+from dextro.engine.fit.phrases import terms_to_teach
 from dextro.kernels.graphs import Graph
 from dextro.kernels.maps import Map, apply_maps
 from dextro.kernels.rows import chunk_height, ranges
-from dextro.lexicon.coverage import Coverage, coverage_of
+from dextro.lexicon.coverage import Coverage
 from dextro.lexicon.lexicon import Lexicon
 from dextro.lexicon.terms import Terms
 from dextro.progress import Progress
@@ -37,16 +38,9 @@ def linked_terms(
     lexicons: Sequence[Lexicon], antonyms: Sequence[Lexicon]
 ) -> tuple[Terms, list[Coverage]]:
     """Only those with a synonym or an antonym: no other is trained on, so none is embedded."""
-    # Linking must tell a concept from its parent, so a link between the two would do harm.
-    taught = [replace(one, edges=one.edges.without_relatives()) for one in lexicons]
-    terms, places = Terms.of(taught, antonyms)
-    known = np.where(has_text(terms.names), np.arange(len(terms.names)), -1)
-    coverage = []
-    for whole, part, at in zip([*lexicons, *antonyms], [*taught, *antonyms], places, strict=True):
-        found = coverage_of(terms.names, part, known[at], part.edges.usable(known[at]), True)
-        relatives = {_RELATIVES: len(whole) - len(part)} if len(part) < len(whole) else {}
-        coverage.append(replace(found, skipped=found.skipped | relatives))
-    terms = terms.only(known >= 0)
+    terms, cover = terms_to_teach(lexicons, antonyms)
+    readable = has_text(terms.names)
+    coverage, terms = cover(readable, terms.names), terms.only(readable)
     kept, concepts = np.flatnonzero(terms.linked), terms.only(terms.linked).concepts
     concepts = replace(concepts, names=kept.searchsorted(concepts.names).astype(np.int32))
     links, opposed = (Graph(graph[kept][:, kept]) for graph in (terms.links, terms.antonyms))
@@ -61,26 +55,45 @@ def teaching_bytes(terms: int, dims: int, lesson: Lesson | None) -> int:
     return (4 * dims + _PER_TERM) * terms + testing + training // 2
 
 
+class _Option(NamedTuple):
+    learner: Learner | None = None
+    strength: float = 1
+
+    @property
+    def maps(self) -> list[Map]:
+        return [self.learner.map_at(self.strength)] if self.learner else []
+
+    def __str__(self) -> str:
+        name = self.learner.lesson.name if self.learner else "no map"
+        return name if self.strength == 1 else f"{name} at {self.strength:g}"
+
+
 def teach(rows: np.ndarray, terms: Terms, forced: Lesson | None, progress: Progress) -> Result:
-    """Unless one is forced: the simplest map, or none, within a standard error of the best."""
+    """The simplest and gentlest map, or none, that is within a standard error of the best.
+
+    Real texts are less like the terms than held-out names are, and a gentler map harms them less.
+    """
     lessons, test = [forced] if forced else LESSONS.values(), NameTest.of(terms)
     learners = [Learner(one, rows, len(terms.names)) for one in lessons]
-    chosen, reason, names = learners[0] if forced else None, "", None
+    chosen, reason, names = _Option(learners[0] if forced else None), "", None
     shown = terms.only(~np.isin(np.arange(len(terms.names)), test.held))
     if test.measurable and shown.linked.any():
-        hits: dict[Learner | None, np.ndarray] = {None: _hits(test, terms, rows, [])}
+        before = _hits(test, terms, rows, [])
+        hits = {} if forced else {_Option(): before}
         for learner in learners:
             learner.learn(shown, _TRIAL_SHARE, progress)
-            hits[learner] = _hits(test, terms, rows, [learner.map])
-        if not forced:
-            chosen, reason = _simplest(hits), _compared(hits)
-        names = test.scored(hits[None], hits[chosen])
+            for option in (_Option(learner, one) for one in learner.lesson.strengths):
+                hits[option] = _hits(test, terms, rows, option.maps)
+        chosen = first_near_the_best(hits)
+        scores = ", ".join(f"{one.mean():.3f} with {option}" for option, one in hits.items())
+        reason = f"held-out names score {scores}. {chosen} is the first that is near the best"
+        names = test.scored(before, hits[chosen])
     elif not forced:
         reason = "the lexicon has too few synonyms to show that a map helps"
-    if chosen is None:
+    if chosen.learner is None:
         return Result((), [], reason, names)
-    chosen.learn(terms, 1, progress)
-    return Result((chosen.map,), [chosen.lesson.name], reason, names)
+    chosen.learner.learn(terms, 1, progress)
+    return Result(tuple(chosen.maps), [chosen.learner.lesson.name], reason, names)
 
 
 def _hits(test: NameTest, terms: Terms, rows: np.ndarray, maps: list[Map]) -> np.ndarray:
@@ -91,17 +104,3 @@ def _hits(test: NameTest, terms: Terms, rows: np.ndarray, maps: list[Map]) -> np
         return some
 
     return test.hits_by(terms.names, mapped)
-
-
-def _simplest(hits: dict[Learner | None, np.ndarray]) -> Learner | None:
-    best = max(hits.values(), key=lambda one: one.sum()).astype(float)
-    return next(
-        key for key, one in hits.items() if (best - one).mean() <= standard_error(best - one)
-    )
-
-
-def _compared(hits: dict[Learner | None, np.ndarray]) -> str:
-    scores = [
-        f"{one.mean():.3f} with {key.lesson.name if key else 'no map'}" for key, one in hits.items()
-    ]
-    return f"held-out names score {', '.join(scores)}; the simplest near the best wins"

@@ -1,5 +1,6 @@
 """Texts to rows, by sentence-transformers itself, on the CPU."""
 
+import gc
 import importlib.util
 import threading
 from collections.abc import Iterator
@@ -46,6 +47,12 @@ class Encoder:
         with self._lock:
             self._loaded = self._loaded or _load(self.folder)
         return self._loaded
+
+    def unload(self) -> None:
+        """Free the model's memory, until it is next used."""
+        with self._lock:
+            self._loaded = None
+        gc.collect()  # Its modules refer to each other.
 
     @property
     def model(self) -> Any:

@@ -145,6 +145,7 @@ def _warnings(job: ModelJob, maps: Sequence[Map], had_lengths: bool) -> list[str
 def _write(job: ModelJob, taught: Taught, provenance: dict[str, Any], folder: Location) -> None:
     source, maps = job.model.encoder, tuple(taught.maps)
     write_model(source, maps, job.unit, folder)
+    source.unload()  # The budget counts one model.
     # A fault here would otherwise show only as worse matches, long after.
     written = Encoder(ModelFolder.open(folder, job.output.target.name))
     rows = normalize(written(taught.names[:_TERMS_COMPARED]))
@@ -154,7 +155,7 @@ def _write(job: ModelJob, taught: Taught, provenance: dict[str, Any], folder: Lo
             "published. Save the model again with sentence-transformers, and fit that."
         )
     if maps:
-        fitted = Fitted(source.dims, maps, np.empty(0, np.int64))
+        fitted = Fitted(taught.rows.shape[1], maps, np.empty(0, np.int64))
         (folder / NAME_IN_FOLDER).write([job.encode_adapter(fitted)])
     note = _MAPPED if maps else "No map was added, so texts have the input model's cosines."
     write_card(folder, source.folder.location, provenance, "sentence-transformers", _USAGE, note)

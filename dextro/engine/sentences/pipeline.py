@@ -76,6 +76,7 @@ def _make(job: ModelJob, space: Workspace, record: dict[str, Any]) -> Summary:
         rows, reused = job.model.embed(label, terms.names, checkpoints.folder, space.executor)
         job.model.confirm_used(fingerprint, space.executor)
     with space.timing("fit"):
+        job.model.encoder.unload()  # Training needs only the rows, and is the job's peak.
         had_lengths = not np.allclose(np.vecdot(rows, rows), 1, atol=_ROUNDING)
         result = teach(normalize(rows), terms, job.lesson, space.executor.progress)
     summary.status, summary.workers = "resumed" if reused else "written", space.executor.workers

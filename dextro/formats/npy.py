@@ -1,46 +1,37 @@
 """A NumPy `.npy` matrix, with its words one a line in a `.words` file beside it."""
 
 import io
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import polars as pl
 from numpy.lib import format as npy
 
 from dextro.errors import InputError
-from dextro.files.location import Location
 from dextro.formats.base import (
     Block,
     Encoder,
     Format,
-    Piece,
     Probe,
-    Reader,
     as_float32,
     check_dims,
     refuse_words,
 )
+from dextro.formats.matrix import MatrixReader
 from dextro.formats.word_list import (
     encode_word_list,
     is_numbered,
     require_word_list,
-    row_numbers,
     word_list,
-    words_of,
 )
-from dextro.kernels.rows import chunk_height, ranges
 from dextro.store.contents import Contents
 
 
 @dataclass(frozen=True)
-class NpyReader(Reader):
+class NpyReader(MatrixReader):
     start: int
-    count: int
     dtype: np.dtype
     by_column: bool
-    numbered: bool = False
 
     @classmethod
     def open(cls, probe: Probe) -> "NpyReader | None":
@@ -73,24 +64,12 @@ class NpyReader(Reader):
         if not (numbered := is_numbered(probe)):
             require_word_list(source)
         wanted = min(count, limit or count)
-        own = start, count, dtype, by_column, numbered
+        own = count, numbered, start, dtype, by_column
         return cls(source, dims, wanted, None, limit, False, *own)
 
     @property
     def copies_rows(self) -> bool:
         return self.by_column or self.dtype != np.float32
-
-    def locations(self) -> list[Location]:
-        matrix = self.source.location
-        return [matrix] if self.numbered else [matrix, word_list(matrix)]
-
-    def annotate(self, contents: Contents) -> Contents:
-        return replace(contents, numbered=self.numbered)
-
-    def pieces(self) -> Iterator[Piece]:
-        words = row_numbers(self.estimate) if self.numbered else words_of(self.source, self.count)
-        for start, stop in ranges(self.estimate, chunk_height(self.dims)):
-            yield partial(self._block, words[start:stop], start)
 
     def _block(self, words: pl.Series, first: int) -> Block:
         if self.by_column:
@@ -119,7 +98,7 @@ class NpyEncoder(Encoder):
     with_words: bool = True
 
     def carrying(self, contents: Contents) -> "NpyEncoder":
-        return NpyEncoder(not contents.numbered)
+        return replace(self, with_words=not contents.numbered)
 
     def check(self, words: pl.Series) -> None:
         refuse_words(words, r"^$|[\r\n]|^[ \t]|[ \t]$", "A word list")

@@ -6,26 +6,21 @@ be behind a URL, so its rows are read by range, and written after the header as 
 
 import json
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from dextro.errors import InputError, quoted
 from dextro.files.location import Location
-from dextro.formats.base import Block, Format, Piece, Probe, Reader, as_float32, check_dims
+from dextro.formats.base import Block, Format, Probe, as_float32, check_dims
+from dextro.formats.matrix import MatrixReader
 from dextro.formats.npy import NpyEncoder
 from dextro.formats.word_list import (
     is_numbered,
     require_word_list,
-    row_numbers,
     word_list,
-    words_of,
 )
-from dextro.kernels.rows import chunk_height, ranges
-from dextro.store.contents import Contents
 
 TABLE = "embeddings"
 _MOST_HEADER_BYTES = 100_000_000  # The format's own limit.
@@ -74,9 +69,8 @@ def tensors_in(file: Location) -> dict[str, Tensor]:
 
 
 @dataclass(frozen=True)
-class SafetensorsReader(Reader):
+class SafetensorsReader(MatrixReader):
     tensor: Tensor
-    numbered: bool
 
     @classmethod
     def open(cls, probe: Probe) -> "SafetensorsReader | None":
@@ -94,29 +88,8 @@ class SafetensorsReader(Reader):
         check_dims(dims, source)
         if not (numbered := is_numbered(probe)):
             require_word_list(source)
-        return cls(
-            source,
-            dims,
-            min(count, probe.limit or count),
-            None,
-            probe.limit,
-            False,
-            tensor,
-            numbered,
-        )
-
-    def locations(self) -> list[Location]:
-        matrix = self.source.location
-        return [matrix] if self.numbered else [matrix, word_list(matrix)]
-
-    def annotate(self, contents: Contents) -> Contents:
-        return replace(contents, numbered=self.numbered)
-
-    def pieces(self) -> Iterator[Piece]:
-        count = self.tensor.shape[0]
-        words = row_numbers(count) if self.numbered else words_of(self.source, count)
-        for start, stop in ranges(self.estimate, chunk_height(self.dims)):
-            yield partial(self._block, words[start:stop], start)
+        wanted = min(count, probe.limit or count)
+        return cls(source, dims, wanted, None, probe.limit, False, count, numbered, tensor)
 
     def _block(self, words: pl.Series, first: int) -> Block:
         rows = self.tensor.read(first, first + len(words))
@@ -125,9 +98,6 @@ class SafetensorsReader(Reader):
 
 @dataclass(frozen=True)
 class SafetensorsEncoder(NpyEncoder):
-    def carrying(self, contents: Contents) -> "SafetensorsEncoder":
-        return SafetensorsEncoder(not contents.numbered)
-
     def header(self, words: pl.Series, dims: int) -> bytes:
         size = 4 * len(words) * dims
         tensor = {"dtype": "F32", "shape": [len(words), dims], "data_offsets": [0, size]}

@@ -15,7 +15,7 @@ from dextro.store.contents import Advice, Contents
 
 
 def prepare(session: Session, contents: Contents, checkpoints: Checkpoints) -> Contents:
-    job, loading = session.job, TableInput(contents).demand
+    job = session.job
     if job.chooses_rounds and (advice := _advice(contents, job.lexicons)):
         steps = PRESETS[advice.preset] * job.chooses_rounds
         session.job = job = replace(job, steps=steps, chooses_rounds=0)
@@ -27,6 +27,8 @@ def prepare(session: Session, contents: Contents, checkpoints: Checkpoints) -> C
             f"{job.origin.name} has a tokenizer of its own, which would never use an added row. "
             "Leave out --add-words."
         )
+
+    loading = TableInput(contents).demand
 
     def admit(size: int) -> None:
         session.check(replace(loading, matching_bytes=size))

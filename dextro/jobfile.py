@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dextro.errors import InputError, redact
-from dextro.files import catalog
+from dextro.files import catalog, hub
 from dextro.files.location import Location
 from dextro.files.paths import PathLike, locate
 from dextro.files.streams import Source
@@ -50,20 +50,31 @@ def read_job(path: PathLike) -> dict[str, Any]:
         if type(value) not in _KINDS[key] or value == "":
             raise InputError(f"{location}: {key} must be {_NOUNS[_KINDS[key][0]]}, not {value!r}.")
         if key in _PATHS:
-            job[key] = _beside(location, value)
+            job[key] = _beside(location, key, value)
         elif key in _PATH_LISTS:
             paths = [value] if isinstance(value, str) else value
             if not all(isinstance(one, str) for one in paths):
                 raise InputError(f"{location}: {key} must be a list of paths or names in quotes.")
-            job[key] = [_beside(location, one) for one in paths]
+            job[key] = [_beside(location, key, one) for one in paths]
     return job
 
 
-def _beside(job_file: Location, path: str) -> str:
-    if "://" in path or not job_file.is_local:
+def _is_name(key: str, text: str, folder: Path) -> bool:
+    """Whether a setting names a data set or a model. A path in the folder comes first."""
+    if catalog.is_known(text):
+        return not (folder / text).is_file()
+    if key != "vectors" or os.path.lexists(folder / text.partition("/")[0]):
+        return False
+    from dextro.formats.spacy.pipeline import installed_pipeline
+
+    return hub.is_model_name(text) or bool(installed_pipeline(text))
+
+
+def _beside(job_file: Location, key: str, path: str) -> str:
+    """A path that a job file gives, as the command line would give it."""
+    if "://" in path or not job_file.is_local or _is_name(key, path, job_file.path.parent):
         return path
-    resolved = job_file.path.parent / Path(path).expanduser()
-    return path if catalog.is_known(path) and not resolved.is_file() else str(resolved)
+    return str(job_file.path.parent / Path(path).expanduser())
 
 
 def format_job(job: Mapping[str, Any], place: Location) -> str:
@@ -72,17 +83,18 @@ def format_job(job: Mapping[str, Any], place: Location) -> str:
     for key, value in job.items():
         if value and key != "steps":
             if key in _PATHS:
-                value = _seen_from(place, value)
+                value = _seen_from(place, key, value)
             elif key in _PATH_LISTS:
-                value = [_seen_from(place, one) for one in value]
+                value = [_seen_from(place, key, one) for one in value]
             lines.append(f"{key} = {json.dumps(value, ensure_ascii=False)}")
     for step in job["steps"]:
         lines += ["", "[[steps]]", *(f"{key} = {json.dumps(value)}" for key, value in step.items())]
     return "\n".join(lines) + "\n"
 
 
-def _seen_from(job_file: Location, path: str) -> str:
-    if "://" in path or (catalog.is_known(path) and not os.path.isfile(path)):
+def _seen_from(job_file: Location, key: str, path: str) -> str:
+    """The reverse of `_beside`."""
+    if "://" in path or _is_name(key, path, Path()):
         return redact(path)
     absolute = Path(path).expanduser().absolute()
     if job_file.is_local and absolute.is_relative_to(job_file.path.parent):

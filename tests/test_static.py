@@ -20,7 +20,14 @@ from tokenizers import implementations
 
 import dextro
 from dextro import Lexicon
+from dextro.budget import Budget
+from dextro.evaluation.pairs import PairSet
+from dextro.evaluation.splits import Sets
+from dextro.evaluation.watched import Watched
 from dextro.files import hub
+from dextro.files.paths import locate
+from dextro.jobfile import format_job, read_job
+from dextro.report.control import whitened
 
 TEXTS = ["A red car", "the unbelievable bobcat, and its cat", "café ☃ prices", "car"]
 GROUPS = [["red car", "crimson automobile"], ["old boat", "ancient ship"], ["cat", "feline animal"]]
@@ -203,6 +210,25 @@ def test_a_hub_name_is_fetched_but_a_mistyped_path_never_is(cli, model, monkeypa
         cli("convert", path, "b.zarr").refused("does not exist")
     assert asked == ["someone/static-v1.5"]
     assert json.loads(Path("out/dextro.json").read_text())["files"]
+
+
+def test_a_job_file_may_name_a_model_on_the_hub():
+    os.makedirs("jobs/data")
+    for name, is_name in (("someone/static-v1.5", True), ("data/vectors", False)):
+        job = read_job(put("jobs/job.toml", f'vectors = "{name}"\noutput = "models/out"'))
+        assert job["vectors"] == (name if is_name else os.path.abspath(f"jobs/{name}"))
+        assert job["output"] == os.path.abspath("jobs/models/out")
+    written = format_job({"vectors": "someone/static-v1.5", "steps": []}, locate("jobs/job.toml"))
+    assert written == 'vectors = "someone/static-v1.5"\n'
+
+
+def test_tune_and_the_report_s_control_read_pairs_with_the_tokenizer(model):
+    vectors, pairs = dextro.open(model), PairSet.read("ws353")
+    watched = Watched(vectors, [Sets([pairs], [])], [], Budget())
+    (scores,) = watched.scores(vectors.unit_rows(watched.rows))
+    assert scores["ws353"] == pytest.approx(dextro.evaluate(vectors, pairs)["ws353"], abs=1e-4)
+    control, fitted = whitened(vectors), dextro.fit(vectors, steps="whiten")
+    assert control.similarity(*TEXTS[:2]) == pytest.approx(fitted.similarity(*TEXTS[:2]), abs=1e-3)
 
 
 def test_a_missing_library_is_named(cli, model, monkeypatch):

@@ -33,11 +33,15 @@ def score_pairs(
     embeddings: Sequence[Vectors],
     bootstrap: int,
     seed: int,
-    lexicons: Sequence["Lexicon"],
-    split: bool,
     budget: Budget,
+    split: bool = False,
+    lexicons: Sequence["Lexicon"] = (),
 ) -> dict[str, Measured]:
-    """By set, followed by the means whose sets are all there."""
+    """By set, followed by the means whose sets are all there.
+
+    With `split`, word pairs are also scored by whether their words are in the `lexicons` or,
+    given none, in the lexicons that the embeddings were fitted with.
+    """
     measured = {}
     # Sets of a kind are looked up together, so that each table is read once for them all.
     for of_texts in {one.of_texts for one in sets}:

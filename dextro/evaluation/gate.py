@@ -10,7 +10,8 @@ from dextro.errors import GateError, InputError
 from dextro.evaluation.linking import check_mentions
 from dextro.evaluation.mentions import MentionSet, as_mention_sets
 from dextro.evaluation.pairs import PairSet, as_pair_sets, named_apart
-from dextro.evaluation.similarity import MEANS, evaluate
+from dextro.evaluation.scores import MEANS
+from dextro.evaluation.similarity import evaluate
 from dextro.files import catalog
 from dextro.files.location import Location
 from dextro.lexicon.lexicon import Lexicon

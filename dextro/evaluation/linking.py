@@ -50,7 +50,7 @@ def check_mentions(sets: Sequence[MentionSet], lexicons: Sequence[Lexicon], budg
         right_concepts(one, ids)
 
 
-def catalogue_within(lexicons: Sequence[Lexicon], embed: Embed, budget: Budget) -> Catalogue:
+def _catalogue_within(lexicons: Sequence[Lexicon], embed: Embed, budget: Budget) -> Catalogue:
     """The catalogue, if there is room for it and for a search of it."""
     ids, names, owners = named_concepts(lexicons)
     dims = embed(names[:1]).shape[1]
@@ -86,9 +86,7 @@ def right_concepts(mentions: MentionSet, ids: pl.Series) -> csr_array:
     return csr_array((np.ones(len(found), np.float32), places), shape=(len(mentions), len(ids)))
 
 
-def rank_mentions(
-    mentions: MentionSet, catalogue: Catalogue, embed: Embed, with_matches: bool = False
-) -> Ranked:
+def _rank(mentions: MentionSet, catalogue: Catalogue, embed: Embed, with_matches: bool) -> Ranked:
     right = right_concepts(mentions, catalogue.ids)
     ranks, known = np.empty(len(mentions), np.int64), np.empty(len(mentions), bool)
     matches = np.full(len(mentions), -1)
@@ -102,6 +100,26 @@ def rank_mentions(
     return Ranked(ranks, known, np.diff(right.indptr) > 0, matches)
 
 
+def rank_mentions(
+    sets: Sequence[MentionSet],
+    embedders: Sequence[Embed],
+    lexicons: Sequence[Lexicon],
+    budget: Budget,
+    progress: Progress,
+    with_matches: bool = False,
+) -> list[tuple[Ranked, ...]]:
+    """For each set, what each embedding makes of it."""
+
+    def ranked_by(index: int, embed: Embed) -> list[Ranked]:  # One catalogue is held at a time.
+        progress("Linking mentions", index, len(embedders))
+        catalogue = _catalogue_within(lexicons, embed, budget)
+        return [_rank(one, catalogue, embed, with_matches) for one in sets]
+
+    by_embedding = [ranked_by(index, embed) for index, embed in enumerate(embedders)]
+    progress("Linking mentions", len(embedders), len(embedders))
+    return list(zip(*by_embedding, strict=True))
+
+
 def score_mentions(
     sets: Sequence[MentionSet],
     embedders: Sequence[Embed],
@@ -112,15 +130,8 @@ def score_mentions(
     progress: Progress = silent,
 ) -> list[Measured]:
     """For each set. Every mention counts, so one that cannot be linked scores 0."""
-
-    def ranked_by(index: int) -> list[Ranked]:  # One catalogue is held at a time.
-        progress("Linking mentions", index, len(embedders))
-        catalogue = catalogue_within(lexicons, embedders[index], budget)
-        return [rank_mentions(one, catalogue, embedders[index]) for one in sets]
-
-    by_embedding = list(map(ranked_by, range(len(embedders))))
-    progress("Linking mentions", len(embedders), len(embedders))
-    return [measure(found, bootstrap, seed) for found in zip(*by_embedding, strict=True)]
+    by_set = rank_mentions(sets, embedders, lexicons, budget, progress)
+    return [measure(found, bootstrap, seed) for found in by_set]
 
 
 def measure(found: Sequence[Ranked], bootstrap: int, seed: int) -> Measured:

@@ -1,8 +1,8 @@
 """What `evaluate` returns: scores, their bootstrap intervals, and the table that shows them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -67,19 +67,21 @@ class Measured:
     at_5: "Measured | None" = None
     reciprocal_rank: "Measured | None" = None
 
-    def with_intervals(self, index: int) -> Score:
+    def with_intervals(self, index: int, base: int = 0) -> Score:
+        """One embedding's score, and its change from that of the embedding at `base`."""
+        at_5, reciprocal_rank = (
+            one and one.with_intervals(index, base) for one in (self.at_5, self.reciprocal_rank)
+        )
         score = replace(
             self.scores[index],
             interval=_interval(self.samples[index]),
-            at_5=self.at_5.with_intervals(index) if self.at_5 else None,
-            reciprocal_rank=(
-                self.reciprocal_rank.with_intervals(index) if self.reciprocal_rank else None
-            ),
+            at_5=at_5,
+            reciprocal_rank=reciprocal_rank,
         )
-        if not index:
+        if index == base:
             return score
-        changes = _interval(self.samples[index] - self.samples[0])
-        return replace(score, change=score.value - self.scores[0].value, change_interval=changes)
+        changes = _interval(self.samples[index] - self.samples[base])
+        return replace(score, change=score.value - self.scores[base].value, change_interval=changes)
 
 
 def resample_batches(size: int, count: int, seed: int) -> Iterator[tuple[slice, np.ndarray]]:
@@ -105,6 +107,16 @@ def _interval(values: np.ndarray) -> Interval | None:
 class Evaluation:
     scores: dict[str, dict[str, Score]]
     """By embedding, then by set. `gen` and `spec` are there when their sets are."""
+
+    @classmethod
+    def of(cls, names: Iterable[str], measured: Mapping[str, Measured], base: int = 0) -> Self:
+        """From the embeddings' names, in order, and what was measured on each set."""
+        return cls(
+            {
+                name: {key: one.with_intervals(index, base) for key, one in measured.items()}
+                for index, name in enumerate(names)
+            }
+        )
 
     def __getitem__(self, name: str) -> float:
         """The last embedding's score on a set."""

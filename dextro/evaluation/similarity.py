@@ -10,12 +10,10 @@ from dextro.evaluation.inputs import open_within
 from dextro.evaluation.linking import check_mentions, score_mentions
 from dextro.evaluation.mentions import MentionSet, as_mention_sets
 from dextro.evaluation.pairs import PairSet, as_pair_sets, distinct_name
-from dextro.evaluation.scores import BOOTSTRAP, MEANS, Evaluation
+from dextro.evaluation.scores import BOOTSTRAP, Evaluation
 from dextro.evaluation.search import score_search
 from dextro.lexicon.given import as_lexicons
 from dextro.progress import Progress, silent
-
-__all__ = ["MEANS", "Evaluation", "evaluate", "read_sets"]
 
 
 def evaluate(
@@ -59,7 +57,7 @@ def evaluate(
     if split and not of_words:
         raise InputError("Only word pairs can be split by a lexicon. Leave out --split and -l.")
     embeddings = list(named.values())
-    measured = score_pairs(sets, embeddings, bootstrap, seed, lexicons, split, budget)
+    measured = score_pairs(sets, embeddings, bootstrap, seed, budget, split, lexicons)
     if mention_sets:
         embedders = [one.embed for one in embeddings]
         found = score_mentions(mention_sets, embedders, lexicons, bootstrap, seed, budget, progress)
@@ -68,11 +66,7 @@ def evaluate(
     for task in searches:
         name = distinct_name(task.name, list(measured))
         measured[name] = score_search(task, embeddings, bootstrap, seed, progress, budget)
-    by_embedding = {
-        embedding: {name: one.with_intervals(index) for name, one in measured.items()}
-        for index, embedding in enumerate(named)
-    }
-    return Evaluation(by_embedding)
+    return Evaluation.of(named, measured)
 
 
 def read_sets(

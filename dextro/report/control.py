@@ -27,7 +27,8 @@ def whitened(vectors: Vectors, progress: Progress = silent, memory: Memory = Non
     if not moments.count:
         raise InputError("All the vectors are zero.")
     view = View.without_core(table, (whitening(moments),), keeps_lengths=True)
-    return Vectors.of(Contents(vectors.vocabulary, view))
+    tokenizer_json = vectors.contents.tokenizer_json
+    return Vectors.of(Contents(vectors.vocabulary, view, tokenizer_json=tokenizer_json))
 
 
 def _measure_moments(table: Table, progress: Progress, budget: Budget) -> Moments:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from dextro.budget import Budget
-from dextro.evaluation.linking import Embed, Ranked, catalogue_within, measure, rank_mentions
+from dextro.evaluation.linking import Embed, Ranked, measure, rank_mentions
 from dextro.evaluation.mentions import MentionSet
 from dextro.evaluation.scores import BOOTSTRAP, Score
 from dextro.lexicon.lexicon import Lexicon
@@ -18,7 +18,7 @@ _LISTED = 100
 
 
 @dataclass(frozen=True)
-class Match:
+class BestMatch:
     """A text's best concept, by the name that was nearest. Both are None if it has none."""
 
     concept: str | None
@@ -30,8 +30,8 @@ class Match:
 @dataclass(frozen=True)
 class Change:
     text: str
-    before: Match
-    after: Match
+    before: BestMatch
+    after: BestMatch
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Changes:
 @dataclass(frozen=True)
 class Linking:
     scores: dict[str, Score]
-    """By embedding, as are the others."""
+    """Each of the three is by embedding."""
     gained: dict[str, Changes]
     lost: dict[str, Changes]
 
@@ -59,30 +59,24 @@ def compare_linking(
     """By set. Each embedding is compared with the first."""
     if not sets:
         return {}
-
-    def ranked_by(embed: Embed) -> list[Ranked]:
-        catalogue = catalogue_within(lexicons, embed, budget)
-        return [rank_mentions(one, catalogue, embed, with_matches=True) for one in sets]
-
-    found = []
-    for embed in embedders.values():
-        found.append(ranked_by(embed))
-        progress("Linking mentions", len(found), len(embedders))
+    by_set = rank_mentions(
+        sets, list(embedders.values()), lexicons, budget, progress, with_matches=True
+    )
     ids, names, owners = named_concepts(lexicons)
     terms = pl.DataFrame([ids.gather(owners), names])
     return {
         one.name: _compare(one, dict(zip(embedders, ranked, strict=True)), terms)
-        for one, ranked in zip(sets, zip(*found, strict=True), strict=True)
+        for one, ranked in zip(sets, by_set, strict=True)
     }
 
 
 def _compare(mentions: MentionSet, found: dict[str, Ranked], terms: pl.DataFrame) -> Linking:
     (_, before), *results = found.items()
 
-    def match(ranked: Ranked, index: int) -> Match:
+    def match(ranked: Ranked, index: int) -> BestMatch:
         name = int(ranked.matches[index])
         concept, term = terms.row(name) if name >= 0 else (None, None)
-        return Match(concept, term, int(ranked.ranks[index]))
+        return BestMatch(concept, term, int(ranked.ranks[index]))
 
     def changes(after: Ranked, right: Ranked, wrong: Ranked) -> Changes:
         changed = np.flatnonzero((right.ranks == 1) & (wrong.ranks != 1))

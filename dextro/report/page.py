@@ -14,7 +14,7 @@ from dextro.evaluation.inputs import open_within
 from dextro.evaluation.linking import check_mentions
 from dextro.evaluation.mentions import as_mention_sets
 from dextro.evaluation.pairs import as_pair_sets
-from dextro.evaluation.similarity import MEANS
+from dextro.evaluation.scores import MEANS
 from dextro.files.paths import PathLike, locate, refuse_to_replace
 from dextro.lexicon.coverage import Coverage
 from dextro.lexicon.given import as_lexicons

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dextro.errors import InputError, require
-from dextro.evaluation.similarity import Evaluation
+from dextro.evaluation.scores import Evaluation
 from dextro.opening import open_all
 from dextro.report.figures import COLOURS, GREY, Plot, label_points, panels
 from dextro.retrofitter import Retrofitter

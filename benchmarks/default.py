@@ -6,7 +6,6 @@
 The first of --pairs is also scored on small vocabularies, drawn from VECTORS and from --others.
 """
 
-import argparse
 import re
 from collections import defaultdict
 from functools import cache
@@ -16,7 +15,7 @@ import numpy as np
 import polars as pl
 
 import dextro
-from benchmarks.harness import heading, row
+from benchmarks.harness import heading, parser_of, row
 from dextro import Lexicon
 from dextro.evaluation.pairs import PairSet
 from dextro.kernels.rows import normalize
@@ -147,9 +146,7 @@ TABLES = {table.__name__: table for table in (tasks, sizes, spellings)}
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = parser_of(__doc__)
     parser.add_argument("vectors")
     parser.add_argument("--wordnet", default="wordnet", help="a folder or an archive")
     parser.add_argument("--pairs", nargs="+", default=["men", "ws353", "simlex", "simverb"])

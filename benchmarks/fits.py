@@ -1,121 +1,105 @@
-"""Fits beside a baseline, a cluster and the published scripts. Groups of `benchmarks.speed`."""
+"""Fits beside the baseline, or beside another checkout's code. Groups of `benchmarks.speed`."""
 
-import json
-import subprocess
-from contextlib import nullcontext
-from functools import cache
-from typing import NamedTuple
+import sys
 
-from benchmarks.harness import (
-    DEXTRO,
-    cluster,
-    compare,
-    ensure,
-    fit,
-    heading,
-    module,
-    python,
-    row,
-    store_of,
-)
+import numpy as np
 
+from benchmarks.harness import DEXTRO, cluster, fit, heading, module, row, store_of
 
-class Job(NamedTuple):
-    label: str
-    steps: str
-    products: int
-    grams: int
-    """How often every row goes through a matrix, and into a Gram matrix."""
-    rounds: int = 1
-    text: bool = False
-
-
-TEXT = Job("`extro`, text", "extro", products=1, grams=1, text=True)
-EXTRO = Job("`extro`", "extro", products=1, grams=0)
-DEEP = Job("`retro:1,extro` x 8", "retro:1,extro", products=8, grams=7, rounds=8)
-RETRO = Job("`retro:10`", "retro:10", products=0, grams=0)
-RATIOS = ("CLI / baseline", "Python / baseline", "Cluster / local", "CLI / floor")
+EXTRO = ("--steps", "extro")
+DEEP = ("--steps", "retro:1,extro", "--rounds", 8)
+RETRO = ("--steps", "retro:10")
+COLUMNS = ("Job", "Input", "Time, peak", "Against", "Its time, peak", "Ratio")
 LONG_PREFIX = "\u0441\u043b\u043e\u0432\u043e\u65e5\u672c\u8a9e\xe9" * 4
-SHAPES = {
-    "1.9M x 50": (1_900_000, 50, ""),
-    "343k x 1,024": (342_912, 1024, ""),
-    "1M x 100, 90-byte words": (10**6, 100, LONG_PREFIX),
-}
+_BASELINE_COPIES = 4  # Of the matrix: three in its memory, and its output in the page cache.
 
 
-@cache
-def rates(work, dims):
-    return json.loads(subprocess.check_output(module("floors", work, str(dims))))
+def ratio_row(job, name, ours, against, theirs):
+    row(job, name, ours, against, theirs, f"{ours.seconds / theirs.seconds:.2f}")
 
 
-def floor(work, store, job):
-    count, dims = json.loads((store / "vectors/zarr.json").read_text())["shape"]
-    uses = {"product": job.products, "gram": job.grams, "read": max(job.products, 1), "write": 1}
-    if job.text:  # A value is read as about 8 bytes, and written as about 12.
-        uses |= {"parse": 1, "print": 1, "read": 2, "write": 3}
-    return sum(times * rates(work, dims)[name] for name, times in uses.items()) * count * dims / 1e9
+def race(bench, job, name, npy, recipe, *, lexicon=None, text=False, allowance=10, variants=None):
+    """A row for dextro against the baseline, and one for each variant against dextro.
+
+    `variants` holds other options for the same input and lexicon, by their labels.
+    """
+    with bench.attempt(f"{job} at {name}"):
+        lexicon = lexicon or bench.lexicon("all")
+        ours, theirs = (npy.with_suffix(".txt"),) * 2 if text else (store_of(npy, bench.work), npy)
+        our_target, their_target = (bench.out / f"o{source.suffix}" for source in (ours, theirs))
+        commands = {"baseline": module("baseline", theirs, lexicon, "-o", their_target, *recipe)}
+        for label, options in ({job: recipe} | (variants or {})).items():
+            commands[label] = fit(ours, [lexicon], our_target, *options)
+        touch = _BASELINE_COPIES * npy.stat().st_size
+        found = bench.compare(commands, {ours, theirs}, allowance, touch)
+        ratio_row(job, name, found[job], "the baseline", found["baseline"])
+        for label in variants or ():
+            ratio_row(label, name, found[label], job, found[job])
 
 
-def time_job(args, npy, lexicon, job, address):
-    """A table row's cells, after the input's name."""
-    store, out = store_of(npy, args.work), args.work / "out"
-    ours, theirs = (npy.with_suffix(".txt"),) * 2 if job.text else (store, npy)
-    recipe, target = ["--steps", job.steps, "--rounds", job.rounds], out / f"o{ours.suffix}"
-    given = f"{str(ours)!r}, {str(lexicon)!r}, {job.steps!r}, rounds={job.rounds}"
-    commands = {
-        "baseline": [*args.baseline, theirs, lexicon, "-o", out / f"o{theirs.suffix}", *recipe],
-        "cli": fit(ours, [lexicon], target, *recipe),
-        "api": python(f"dextro.fit({given}, output={str(target)!r})"),
-    }
-    if address:
-        commands["cluster"] = [*commands["cli"], "--scheduler", address]
-    found = compare(commands, args.repeat, {ours, theirs}, out)
-    baseline, cli, api = (found[key].seconds for key in ("baseline", "cli", "api"))
-    remote = f"{found['cluster'].seconds / cli:.2f}" if address else "-"
-    shares = f"{cli / baseline:.2f}", f"{api / baseline:.2f}", remote
-    over_floor = f"{cli / floor(args.work, store, job):.1f}"
-    return job.label, found["baseline"], found["cli"], *shares, over_floor
+def shape_of(npy):
+    return np.load(npy, mmap_mode="r").shape
 
 
-def table(args, title, cases):
-    heading(title, "Input", "Job", "Baseline", "dextro", *RATIOS)
-    with nullcontext((None, ())) if args.no_cluster else cluster() as (address, _):
-        for name, npy, lexicon, jobs in cases:
-            for job in jobs:
-                row(name, *time_job(args, npy, lexicon, job, address))
+def ratios(bench):
+    heading("Store to store", *COLUMNS)
+    small, large = bench.sizes
+    default = {"The default, with its evidence": ()}
+    race(bench, "`extro`", large, bench.npy(large), EXTRO, allowance=45, variants=default)
+    race(bench, "`retro:1,extro` x 8", large, bench.npy(large), DEEP)
+    with cluster() as (address, _):
+        remote = {"`extro` on two workers": (*EXTRO, "--scheduler", address)}
+        race(bench, "`extro`", small, bench.npy(small), EXTRO, allowance=20, variants=remote)
+    links = int(float(f"{9 * shape_of(bench.npy(small))[0]:.0e}"))  # 3M for 343k words.
+    dense = bench.synthetic("lexicon", f"dense-{small}.txt", links)
+    race(bench, "`retro:10`", f"{small}, {links:,} links", bench.npy(small), RETRO, lexicon=dense)
 
 
-def fits(args):
-    wordnet, jobs = args.inputs / "wordnet-all.txt", (TEXT, EXTRO, DEEP, RETRO)
-    cases = [(size, args.inputs / f"glove-{size}.npy", wordnet, jobs) for size in args.sizes]
-    table(args, "Fits", cases)
+def fits(bench):
+    heading("More fits", *COLUMNS)
+    small, large = bench.sizes
+    for size in bench.sizes:
+        race(bench, "`extro`, text to text", size, bench.npy(size), EXTRO, text=True)
+    race(bench, "`retro:1,extro` x 8", small, bench.npy(small), DEEP)
+    race(bench, "`retro:10`", large, bench.npy(large), RETRO)
 
 
-def shapes(args):
-    words, cases = args.inputs / "glove-343k.words", []
-    for name, (rows, dims, prefix) in SHAPES.items():
-        npy, text = (args.work / f"synthetic-{dims}.{suffix}" for suffix in ("npy", "txt"))
-        ensure(npy, module("synthetic", "vectors", words, npy, rows, dims, prefix))
-        ensure(text, [*DEXTRO, "convert", npy, text])
-        cases.append((name, npy, args.inputs / "wordnet-all.txt", (TEXT, EXTRO)))
-    dense = args.work / "dense-343k.txt"
-    ensure(dense, module("synthetic", "lexicon", words, dense, 3_000_000))
-    cases.append(("343k, 3M links", args.inputs / "glove-343k.npy", dense, (EXTRO, RETRO)))
-    table(args, "Other shapes", cases)
+def shapes(bench):
+    heading("Other shapes", *COLUMNS)
+    few, many = (shape_of(bench.npy(size))[0] for size in bench.sizes)
+    for rows, dims, prefix in ((many, 50, ""), (few, 1024, ""), (many // 2, 100, LONG_PREFIX)):
+        npy = bench.synthetic("vectors", f"synthetic-{rows}x{dims}.npy", rows, dims, prefix)
+        name = f"{rows:,} x {dims:,}" + ", 90-byte words" * bool(prefix)
+        race(bench, "`extro`", name, npy, EXTRO)
 
 
-def scripts(args):
-    """Text to text at the smallest size: the scripts need tens of gigabytes at the largest."""
-    heading("Published scripts", "Method", "The script", "dextro", "Times as fast")
-    text, out = args.inputs / f"glove-{args.sizes[0]}.txt", args.work / "out"
-    lexicon, target = args.inputs / "wordnet-all.txt", out / "o.txt"
-    flags = ["-i", text, "-l", lexicon, "-o", target]
-    cases = {
-        "Extrofitting": (args.extrofit_script, fit(text, [lexicon], target, "--steps", "extro")),
-        "Retrofitting": (args.retrofit_script, [*DEXTRO, "retrofit", *flags]),
-    }
-    for name, (script, command) in cases.items():
-        if script:
-            both = {"theirs": [*script, *flags], "ours": command}
-            theirs, ours = compare(both, args.repeat, [text], out).values()
-            row(name, theirs, ours, f"{theirs.seconds / ours.seconds:.0f}")
+def in_checkout(folder, command):
+    """A dextro command, run by the code in a folder. -P keeps the current folder off the path."""
+    return ["env", f"PYTHONPATH={folder.resolve()}", sys.executable, "-P", *command[1:]]
+
+
+def trained(bench):
+    heading("Trained methods, store to store", *COLUMNS)
+    size, every = bench.sizes[-1], [bench.lexicon("all")]
+    typed = bench.made(
+        "wordnet-typed.parquet", lambda to: [*DEXTRO, "lexicon", "wordnet", bench.wordnet, "-o", to]
+    )
+    jobs = [
+        ("general", [bench.lexicon("rich"), bench.lexicon("synonyms")], "1GiB", bench.other),
+        ("explicit", every, "2GiB", bench.other),
+        ("counterfit", every, "2GiB", bench.other),
+        ("attract-repel", every, "2GiB", None),
+        ("functional", [typed], "2GiB", None),
+    ]
+    for steps, lexicons, memory, other in jobs:
+        with bench.attempt(steps):
+            store, label = bench.store(size), f"`{steps}` in {memory}"
+            options = "--antonyms", bench.lexicon("antonyms"), "--steps", steps, "--memory", memory
+            commands = {"ours": fit(store, lexicons, bench.out / "o.zarr", *options)}
+            if other:
+                commands["theirs"] = in_checkout(other, commands["ours"])
+            found = bench.compare(commands, [store], allowance=0)
+            if other:
+                ratio_row(label, size, found["ours"], "the other code", found["theirs"])
+            else:
+                row(label, size, found["ours"], "-", "-", "-")

@@ -2,12 +2,9 @@
 
     python -m benchmarks.linking VECTORS TERMS [--texts 1000000]
 
-TERMS holds {hpo,esco,medic}-names.tsv.gz, with the columns concept and term, and the mentions
-hpo-new-names, hpo-new-concepts, esco-vacancies and medic-mentions (.tsv.gz), with the columns text
-and concept. A | divides a mention's right concepts.
+TERMS is the folder terms/ that `benchmarks.inputs` describes.
 """
 
-import argparse
 import csv
 import gzip
 import random
@@ -22,7 +19,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import dextro
-from benchmarks.harness import DEXTRO, compare, heading, python, row
+from benchmarks.harness import DEXTRO, compare, heading, parser_of, python, row
 
 MENTIONS = {
     "hpo": ["hpo-new-names", "hpo-new-concepts"],
@@ -92,8 +89,8 @@ def write_distinct_texts(titles, count, path):
             file.write(f"{titles[first]} / {titles[second]}\n")
 
 
-def bare_products(count, names, cores):
-    """Seconds for `count` rows times all the names, by the faster way to use the cores."""
+def bare_products(count, names, cpus):
+    """Seconds for `count` rows times all the names, by the faster way to use the CPUs."""
     texts = np.random.default_rng(0).standard_normal((TILE, names.shape[1]), np.float32)
 
     def multiply(rows):
@@ -103,10 +100,10 @@ def bare_products(count, names, cores):
                 some, tile = texts[: rows - done], names[start : start + TILE]
                 np.matmul(some, tile.T, out=scores[: len(some) * len(tile)].reshape(len(some), -1))
 
-    with threadpool_limits(cores):
+    with threadpool_limits(cpus):
         together = timed(multiply, count)[1]
-    with threadpool_limits(1), ThreadPoolExecutor(cores) as pool:
-        apart = timed(lambda: list(pool.map(multiply, [count // cores] * cores)))[1]
+    with threadpool_limits(1), ThreadPoolExecutor(cpus) as pool:
+        apart = timed(lambda: list(pool.map(multiply, [count // cpus] * cpus)))[1]
     return min(together, apart)
 
 
@@ -121,15 +118,14 @@ def speed(args):
             "`dextro link`": [*DEXTRO, "link", args.vectors, texts, "-l", names, "-o", output],
             "`dextro.link`": python(f"dextro.link(*{paths!r})"),
         }
-        # Before this process grows: a child's peak memory starts from its parent's size.
         measures = compare(commands, args.repeat, [args.vectors, texts], output.parent)
 
     from dextro.engine.execute.threads import available_cores
 
-    linker, cores = dextro.Linker(args.vectors, names), available_cores()
+    linker, cpus = dextro.Linker(args.vectors, names), available_cores()
     rows = np.unique(linker.catalogue.rows, axis=0)  # A search need not multiply a row twice.
-    blas = min(bare_products(args.texts, rows, cores) for _ in range(args.repeat))
-    title = f"{args.texts:,} distinct texts against {len(rows):,} distinct rows, on {cores} cores"
+    blas = min(bare_products(args.texts, rows, cpus) for _ in range(args.repeat))
+    title = f"{args.texts:,} distinct texts against {len(rows):,} distinct rows, on {cpus} CPUs"
     heading(title, "", "Time and peak memory", "Texts a second", "Times BLAS")
     row("BLAS products alone", f"{blas:.2f} s", f"{args.texts / blas:,.0f}", "1")
     for label, took in measures.items():
@@ -143,9 +139,7 @@ def speed(args):
 
 def main():
     parts = {"speed": speed, "accuracy": accuracy}
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = parser_of(__doc__)
     parser.add_argument("vectors", type=Path, help="a store")
     parser.add_argument("terms", type=Path)
     parser.add_argument("--texts", type=int, default=1_000_000)

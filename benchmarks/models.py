@@ -2,10 +2,9 @@
 
     python -m benchmarks.models STATIC_FOLDER DATA [--only GROUP...]
 
-DATA is as for `benchmarks.terms`. The trainer also needs `pip install datasets accelerate`.
+`benchmarks.inputs` describes DATA. The trainer also needs `pip install datasets accelerate`.
 """
 
-import argparse
 import tempfile
 from pathlib import Path
 
@@ -13,9 +12,9 @@ import numpy as np
 from scipy.stats import spearmanr
 
 import dextro
-from benchmarks.harness import fit, heading, measure, module, python, row
-from benchmarks.linking import columns
-from benchmarks.terms import MENTIONS, scores_heading
+from benchmarks.harness import fit, heading, measure, module, parser_of, python, row
+from benchmarks.linking import MENTIONS, columns
+from benchmarks.terms import scores_heading
 from dextro.evaluation.pairs import PairSet
 from dextro.kernels.rows import normalize
 from dextro.text.catalogue import Catalogue
@@ -122,9 +121,7 @@ def sentence_trainer(args):
 
 def main():
     groups = {one.__name__: one for one in (static, sentence, static_trainer, sentence_trainer)}
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = parser_of(__doc__)
     parser.add_argument("static", type=Path)
     parser.add_argument("data", type=Path)
     parser.add_argument("--sentence", default="sentence-transformers/all-MiniLM-L6-v2")

@@ -2,10 +2,9 @@
 
     python -m benchmarks.robustness INPUTS [--small-disk FOLDER] [--weed PROGRAM]
 
-INPUTS is as for benchmarks.speed. The small disk is a file system of 500 to 700 MB, to be filled.
+`benchmarks.inputs` makes INPUTS. The small disk is a file system of 500 to 700 MB, to be filled.
 """
 
-import argparse
 import json
 import os
 import random
@@ -27,6 +26,7 @@ from benchmarks.harness import (
     heading,
     measure,
     module,
+    parser_of,
     row,
     store_of,
 )
@@ -180,7 +180,7 @@ def on_s3(args):
     if not args.weed:
         return
     out, lexicon = args.work / "out", args.inputs / "wordnet-all.txt"
-    source, steps = out / "glove-60k.npy", "retro:1,extro:3"  # The server shares our cores.
+    source, steps = out / "glove-60k.npy", "retro:1,extro:3"  # The server shares our CPUs.
     dextro.convert(args.inputs / "glove-343k.npy", source, limit=60_000)
     measure(job_of(args, source, out / "o.zarr", steps))
     server, private = SeaweedFS(args.weed, out / "s3"), isolated(out / "private")
@@ -208,9 +208,7 @@ CHECKS = {check.__name__: check for check in _CHECKS}
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = parser_of(__doc__)
     parser.add_argument("inputs", type=Path)
     parser.add_argument("--work", type=Path, help="default: INPUTS/work")
     parser.add_argument("--small-disk", type=Path)

@@ -3,6 +3,7 @@
 python -m benchmarks.synthetic vectors WORDS_FILE OUT ROWS DIMS [PREFIX]
 python -m benchmarks.synthetic lexicon WORDS_FILE OUT LINKS
 python -m benchmarks.synthetic catalogue WORDS_FILE OUT NAMES
+python -m benchmarks.synthetic ppdb WORDS_FILE OUT RULES
 """
 
 import sys
@@ -48,7 +49,16 @@ def catalogue(words, target, names):
     table.write_csv(target, separator="\t")
 
 
+def ppdb(words, target, rules):
+    """PPDB 2.0's rules, between random words."""
+    random, words = np.random.default_rng(0), words.filter(words.str.contains("^[a-z]+$"))
+    sides = {side: words.gather(random.integers(len(words), size=int(rules))) for side in "ab"}
+    rule = pl.format("[NN] ||| {} ||| {} ||| PPDB2.0Score=4.0 ||| 0-0 ||| Equivalence", "a", "b")
+    pl.DataFrame(sides).select(rule).write_csv(target, include_header=False, quote_style="never")
+
+
 if __name__ == "__main__":
     kind, word_list, *arguments = sys.argv[1:]
     listed = pl.Series(Path(word_list).read_text("utf-8").removesuffix("\n").split("\n"))
-    {"vectors": vectors, "lexicon": lexicon, "catalogue": catalogue}[kind](listed, *arguments)
+    makers = {make.__name__: make for make in (vectors, lexicon, catalogue, ppdb)}
+    makers[kind](listed, *arguments)

@@ -6,12 +6,11 @@
 Every series is scored at each depth during one run.
 """
 
-import argparse
 import random
 from pathlib import Path
 
 import dextro
-from benchmarks.harness import heading, row
+from benchmarks.harness import heading, parser_of, row
 from dextro import Lexicon
 from dextro.evaluation.pairs import as_pair_sets
 
@@ -162,9 +161,7 @@ TABLES = {table.__name__: table for table in (depth, methods, unseen, lexicons, 
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = parser_of(__doc__)
     parser.add_argument("vectors")
     parser.add_argument("--wordnet", default="wordnet", help="a folder or an archive")
     parser.add_argument("--pairs", nargs="+", default=["men", "ws353", "simlex", "simverb", "rw"])

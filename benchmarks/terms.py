@@ -1,26 +1,28 @@
-"""Teaching phrases and adding words: scores, time beside `extro`, and growth with the lexicon.
+"""Teaching phrases and adding words: scores, and how time grows with the lexicon.
 
-    python -m benchmarks.terms INPUTS DATA [--only scores words speed growth]
+    python -m benchmarks.terms INPUTS DATA [--only scores words growth]
 
-INPUTS is as for `benchmarks.speed`, with hp.obo too. DATA holds terms/, texts/stsb-dev.csv and
-similarity/rw.txt.
+`benchmarks.inputs` makes INPUTS, and describes DATA.
 """
 
-import argparse
 from pathlib import Path
 
 import numpy as np
 from scipy.stats import spearmanr
 
 import dextro
-from benchmarks.harness import compare, ensure, fit, heading, module, python, row, store_of
+from benchmarks.harness import (
+    compare,
+    ensure,
+    fit,
+    heading,
+    module,
+    parser_of,
+    row,
+    store_of,
+)
+from benchmarks.linking import MENTIONS
 from dextro.evaluation.pairs import PairSet
-
-MENTIONS = {
-    "hpo": ("hpo-new-names", "hpo-new-concepts"),
-    "esco": ("esco-vacancies",),
-    "medic": ("medic-mentions",),
-}
 
 
 def linking_scores(vectors_for, data):
@@ -67,20 +69,6 @@ def words(args):
         row(name, f"{len(vectors):,}", f"{(known & also).sum():,}", f"{score:.3f}")
 
 
-def speed(args):
-    heading("hp.obo beside extro with WordNet", "Input", "extro", "CLI", "Python", "CLI / extro")
-    out, obo = args.work / "out", args.inputs / "hp.obo"
-    for size in ("343k", "1.9m"):
-        store, target = store_of(args.inputs / f"glove-{size}.npy", args.work), out / "o.zarr"
-        commands = {
-            "extro": fit(store, [args.inputs / "wordnet-all.txt"], target, "--steps", "extro"),
-            "cli": fit(store, [obo], target),
-            "api": python(f"dextro.fit({str(store)!r}, {str(obo)!r}, output={str(target)!r})"),
-        }
-        extro, cli, api = compare(commands, args.repeat, [store], out).values()
-        row(size, extro, cli, api, f"{cli.seconds / extro.seconds:.2f}")
-
-
 def growth(args):
     heading("Made-up catalogues, on 343k words", "Names", "fit --memory 2GiB", "Seconds a 100,000")
     store, out = store_of(args.inputs / "glove-343k.npy", args.work), args.work / "out"
@@ -93,14 +81,11 @@ def growth(args):
 
 
 def main():
-    groups = {group.__name__: group for group in (scores, words, speed, growth)}
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    groups = {group.__name__: group for group in (scores, words, growth)}
+    parser = parser_of(__doc__)
     parser.add_argument("inputs", type=Path)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=groups, default=list(groups))
-    parser.add_argument("--repeat", type=int, default=3)
     args = parser.parse_args()
     args.work = args.inputs / "work"
     for name in args.only:

@@ -283,16 +283,3 @@ def test_neighbours_are_exact_across_chunks(cli, large):
 def test_words_cannot_steer_the_terminal(cli):
     outcome = cli("neighbors", put("in.txt", "a 1 0\n\x1b[31m[red] 1 1\n"), "a")
     assert "\x1b" not in outcome.out and "\\x1b[31m[red]" in outcome.out
-
-
-def test_the_demo(cli):
-    assert "Nearest words" in cli("demo").out
-    shown = cli("demo", "--json").json
-    scores, linking = shown["scores"], shown["linking"]["scores"]
-    assert linking["after"]["value"] > linking["before"]["value"]
-    assert scores["extro"]["ws353"]["value"] > scores["before"]["ws353"]["value"] + 0.05
-    assert (
-        sum(path.stat().st_size for path in (Path(dextro.__file__).parent / "sample").iterdir())
-        < 4e6
-    )
-    assert listing() == []

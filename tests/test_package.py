@@ -43,7 +43,7 @@ def test_the_demo_runs_from_a_built_wheel():
     printed = subprocess.check_output(
         [sys.executable, "-c", script, "demo", "--json"], cwd="installed"
     )
-    assert json.loads(printed)["scores"]["balanced"]["ws353"]["value"] > 0.75
+    assert json.loads(printed)["scores"]["default"]["ws353"] > 0.75
     assert os.path.exists("installed/dextro/report/page.html")
 
 

@@ -3,10 +3,12 @@
 import re
 import shlex
 
+import numpy as np
 import pytest
 from helpers import ROOT, parse_command
 
-from dextro.steps.recipes import PRESETS, resolve
+import dextro
+from dextro.steps.recipes import PRESETS, STEPS, resolve
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -60,3 +62,24 @@ def test_the_presets_are_as_documented():
         re.M,
     )
     assert {name: resolve(steps) for name, steps in rows} == PRESETS
+
+
+def test_the_steps_move_the_words_that_the_manual_says():
+    table = (ROOT / "docs/methods.md").read_text("utf-8").partition("## Which words move")[2]
+    moves_all = {
+        name: scope == "Every"
+        for scope, names in re.findall(r"^\| (Every|Only) (.*)", table, re.M)
+        for name in re.findall(r"`(.+?)`", names)
+    }
+    assert set(moves_all) == {*STEPS, *PRESETS}
+    for name, steps in PRESETS.items():
+        assert moves_all[name] == any(moves_all[step.name] for step in steps), name
+
+    words = [f"w{row}" for row in range(80)]
+    rows = np.random.default_rng(0).normal(size=(len(words), 8)).astype(np.float32)
+    lexicon = dict(zip(words[:20], ([word] for word in words[20:40]), strict=True))
+    for name in STEPS:
+        once = name if name in ("whiten", "edge") else f"{name}:1"
+        fitted = dextro.fit((words, rows), lexicon, once, antonyms={"w0": ["w1"]}).to_numpy()
+        assert not np.array_equal(fitted[:40], rows[:40]), name
+        assert np.array_equal(fitted[40:], rows[40:]) != moves_all[name], name

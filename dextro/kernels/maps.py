@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from dextro.kernels.rows import inverse_lengths, nonzero_rows, normalize, ranges, unit_scales
+from dextro.kernels.rows import nonzero_rows, normalize, ranges
 
 _NETWORK_BATCH = 256  # Hidden layers of this many rows stay in the cache.
 
@@ -160,35 +160,6 @@ def _length(row: np.ndarray) -> float:
 
 def _unit_row(row: np.ndarray) -> np.ndarray:
     return row / _length(row)
-
-
-def fold(maps: Sequence[Affine]) -> np.ndarray:
-    """k affine maps as one (d + k) x d' matrix, for `apply_folded`."""
-    matrix = np.eye(len(maps[0].matrix))
-    for one in maps:
-        matrix = np.vstack([matrix @ one.matrix, one.bias])
-    return matrix.astype(np.float32)
-
-
-def apply_folded(
-    rows: np.ndarray, weights: np.ndarray, matrix: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Rows normalised, then put through k affine maps and normalised after each, in one product.
-
-    Normalising only rescales, so the result is a weighted sum of the row times all k matrices
-    and of each bias times the matrices after it. `weights` (n x k) holds each row's
-    coefficients after k - 1 maps. Returns the rows, and the n x (k + 1) weights for the next map.
-    """
-    height, dims = rows.shape
-    extended = np.empty((height, len(matrix)), np.float32)
-    share = unit_scales(rows) * weights[:, 0]
-    np.multiply(rows, share[:, None], out=extended[:, :dims])
-    extended[:, dims:-1] = weights[:, 1:]
-    extended[:, -1] = share > 0  # A zero row takes no bias.
-    out = extended @ matrix
-    scale = inverse_lengths(out)[:, None]
-    out *= scale
-    return out, np.hstack([weights, extended[:, -1:]]) * scale
 
 
 def maps_to_arrays(maps: Sequence[Map]) -> dict[str, np.ndarray]:

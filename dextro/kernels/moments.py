@@ -44,10 +44,15 @@ class Moments:
         """As if each row were there `factor` times."""
         return Moments(round(self.count * factor), self.total * factor, self.gram * factor)
 
-    def padded(self, dims: int) -> "Moments":
-        """As if the rows went on with zeros, to `dims` columns."""
-        extra = (0, dims - len(self.total))
-        return Moments(self.count, np.pad(self.total, extra), np.pad(self.gram, extra))
+    def through(self, matrix: np.ndarray) -> "Moments":
+        """Those of `rows @ matrix`."""
+        return Moments(self.count, self.total @ matrix, matrix.T @ self.gram @ matrix)
+
+    def with_column(self, column: np.ndarray, products: np.ndarray) -> "Moments":
+        """With one more column, given its values that are not zero, and `rows.T @ column`."""
+        column = column.astype(np.float64)
+        gram = np.block([[self.gram, products[:, None]], [products, column @ column]])
+        return Moments(self.count, np.append(self.total, column.sum()), gram)
 
     @property
     def mean(self) -> np.ndarray:

@@ -50,8 +50,8 @@ class Core(Protocol):
 class Context:
     core: Core
     links: "Links"
-    outer: Moments
-    """Of the rows outside the core. Set only for a step that `needs_moments`."""
+    moments: Callable[[], Moments]
+    """Of all the rows. Only for a step that `needs_moments`."""
     nearest: Callable[[Queries], Nearest]
     """A pass that searches all the rows."""
     nearest_in_core: Callable[[Queries], Nearest]
@@ -61,10 +61,6 @@ class Context:
     progress: Progress
     lengths: np.ndarray | None = None
     """Of the core's rows, as they would be written. Set only for a step that `needs_terms`."""
-
-    def moments(self) -> Moments:
-        """Of all the rows."""
-        return self.outer + self.core.sum_rows(Moments.of) if self.core.shape[0] else self.outer
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 from dextro.kernels.discriminants import as_column, discriminant
 from dextro.kernels.graphs import class_residuals, strengths
 from dextro.kernels.maps import Affine
-from dextro.kernels.moments import Moments, cross
+from dextro.kernels.moments import cross
 from dextro.steps.base import Context, Step, Update
 
 
@@ -26,11 +26,11 @@ class Extrofit(Step):
         #    same space as the paper's column, and is zero outside the core.
         own = core.per_row(_mean_element)
         extra = (graph @ own + own) / (strengths(graph) + 1) - own
-        count = context.outer.count + int(np.count_nonzero(own))
-        extra = as_column(extra, count, dims).astype(np.float32)
+        moments = context.moments()
+        extra = as_column(extra, moments.count, dims).astype(np.float32)
         # 2. The scatter of all rows, and the scatter within classes. Words alone in their
         #    class add nothing to the second, so it needs only the core.
-        total = context.outer.padded(dims + 1) + core.sum_rows(_moments, extra)
+        total = moments.with_column(extra, core.sum_rows(cross, extra))
         residuals = core.map_columns(class_residuals, classes)
         within = residuals.sum_rows(_scatter, class_residuals(extra, classes))
         del residuals
@@ -42,10 +42,6 @@ class Extrofit(Step):
 
 def _mean_element(rows: np.ndarray) -> np.ndarray:
     return rows.mean(axis=1, dtype=np.float64)
-
-
-def _moments(rows: np.ndarray, extra: np.ndarray) -> Moments:
-    return Moments.of(np.column_stack([rows, extra]))
 
 
 def _scatter(rows: np.ndarray, extra: np.ndarray) -> np.ndarray:

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from dextro import vocabulary
 from dextro.errors import DamagedStoreError
 from dextro.files.checked import checksum, pack_arrays, write_checked
 from dextro.files.location import Location
@@ -84,11 +83,12 @@ class StoreWriter:
     def publish(
         self,
         contents: Contents,
+        words: bytes,
         checksums: list[int],
         table: dict[str, Any],
         provenance: dict[str, Any],
     ) -> None:
-        words = vocabulary.to_parquet(contents.words)
+        """`words` is the vocabulary's file."""
         extras = [part.to_arrays() for part in (contents.moments, contents.fitted) if part]
         if contents.tokenizer_json is not None:
             extras.append({"tokenizer": np.frombuffer(contents.tokenizer_json.encode(), np.uint8)})

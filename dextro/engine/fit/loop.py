@@ -39,6 +39,15 @@ class State:
     """See `View.weights`."""
     stretch: np.ndarray | None = None
     """For each row of the core, its length over its input's, once a step has changed that."""
+    input_moments: Moments | None = None
+    """Of all the input's rows, which spares the first step the work of summing the core."""
+
+    def moments(self) -> Moments:
+        """Of all the rows."""
+        if self.input_moments and not self.done:
+            return self.input_moments
+        assert self.outer is not None, "a step that uses moments must set needs_moments"
+        return self.outer + self.core.sum_rows(Moments.of) if self.core.shape[0] else self.outer
 
 
 def _ignore(*_: object) -> None:
@@ -73,7 +82,8 @@ class Fitter:
         assert moments is not None
         if not moments.count:
             raise InputError("Every vector is zero, so there is nothing to fit.")
-        return State(core, outer=moments - core.sum_rows(Moments.of) if core.shape[0] else moments)
+        outer = moments - core.sum_rows(Moments.of) if core.shape[0] else moments
+        return State(core, outer=outer, input_moments=moments)
 
     def ignoring_zero_rows(self, state: State) -> "Fitter":
         """A zero row has no direction: it neither moves nor pulls."""
@@ -107,7 +117,7 @@ class Fitter:
         context = Context(
             state.core,
             self.links,
-            state.outer or Moments.empty(0),
+            state.moments,
             partial(self._nearest, state),
             partial(self._nearest_in_core, state),
             self.view(state).take,

@@ -8,7 +8,8 @@ import numpy as np
 from dextro.engine.fit.sample import Sample
 from dextro.engine.fit.tiles import FileTiles, Tiles
 from dextro.errors import DextroError
-from dextro.kernels.maps import Affine, Map, apply_folded, apply_maps, fold
+from dextro.kernels.folding import Folded
+from dextro.kernels.maps import Affine, Map, apply_maps
 from dextro.kernels.rows import first_non_finite, lengths, normalize
 from dextro.store.tables import ArrayTable, SegmentTable, Table
 
@@ -22,7 +23,7 @@ class View(Table):
     core_rows: np.ndarray
     core: Table
     weights: SegmentTable | None = None
-    """A few numbers a row, with which all the affine maps cost one product. See `apply_folded`."""
+    """A few numbers a row, with which all the affine maps cost one product. See `Folded`."""
     keeps_lengths: bool = False
     """Whether each row then gets its input's length back."""
 
@@ -53,7 +54,7 @@ class View(Table):
             rows[inside] = core * lengths(rows[inside])
             return rows
         scale = lengths(rows) if self.keeps_lengths else None
-        rows, _ = self.mapped(rows, start)
+        rows, _ = self.mapped(rows, start, self._folded)
         rows[inside] = core
         return rows if scale is None else np.multiply(rows, scale, out=rows)
 
@@ -77,25 +78,34 @@ class View(Table):
     def core_between(self, start: int, stop: int) -> list[int]:
         return np.searchsorted(self.core_rows, [start, stop]).tolist()
 
-    def mapped(self, rows: np.ndarray, start: int) -> tuple[np.ndarray, np.ndarray | None]:
+    def mapped(
+        self, rows: np.ndarray, start: int, folded: Folded | None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
         """The input's rows from `start` on, through the maps, as if none were in the core.
 
-        If all the maps were folded into one, it also returns the weights for the next map.
+        `folded` is what `fold` gave. If it holds all the maps, the weights for the next map are
+        returned too.
         """
-        if self._folded is None:
+        if folded is None:
             return apply_maps(normalize(rows), self.maps), None
         weights = np.ones((len(rows), 1), np.float32)
         if self.weights:
             weights = self.weights.read(start, start + len(rows))
         rest = self.maps[weights.shape[1] :]
-        rows, weights = apply_folded(rows, weights, self._folded)
+        rows, weights = folded(rows, weights)
         return apply_maps(rows, rest), None if rest else weights
 
-    @cached_property
-    def _folded(self) -> np.ndarray | None:
+    def fold(self, any_axes: bool = False) -> Folded | None:
+        """The first maps as one, as far as there are weights for them."""
         count = self.weights.dims if self.weights else 1
         affine = [one for one in self.maps[:count] if isinstance(one, Affine)]
-        return fold(affine) if len(affine) == count else None
+        if len(affine) < count:
+            return None
+        return Folded.of(affine, any_axes and count == len(self.maps))
+
+    @cached_property
+    def _folded(self) -> Folded | None:
+        return self.fold()
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from dextro import vocabulary
 from dextro.engine import passes
+from dextro.engine.execute.aside import aside
 from dextro.engine.execute.base import Executor
 from dextro.engine.write.output import Output, Publish
 from dextro.errors import DamagedStoreError, InputError
@@ -53,18 +55,22 @@ class StoreOutput(Output):
     def write(self, contents: Contents, staging: Location, executor: Executor) -> Publish:
         label, table = f"Writing {self.target.name}", contents.table
         measure = self.takes_moments(table.shape[1]) and contents.moments is None
-        with self._naming_a_read_only_store():
+        with (
+            self._naming_a_read_only_store(),
+            aside(lambda _: vocabulary.to_parquet(contents.words)) as encoded_words,
+        ):
             writer = writing.StoreWriter.begin(
                 self.target, staging / "store", executor.caches_output
             )
             tally = passes.scan(label, table, executor, writer, measure)
             columns = contents.columns
             rest = executor.map("", writer.write_table, [(columns,)])[0] if columns else {}
+            words = encoded_words()
         written = replace(contents, moments=contents.moments or tally.moments)
 
         def publish(provenance: dict[str, Any]) -> None:
             with self._naming_a_read_only_store():
-                writer.publish(written, list(tally.checksums), rest, provenance)
+                writer.publish(written, words, list(tally.checksums), rest, provenance)
 
         return publish
 

@@ -23,7 +23,22 @@ _MOST_HEADER_BYTES = 1 << 22
 
 
 class Adapter:
-    """The maps that a fit learned, for rows from its input's space. Threads may share one."""
+    """The maps that a fit learned, for rows from its input's space. Threads may share one.
+
+    Get one from `Adapter.load` or `dextro.save_adapter`.
+
+    Parameters
+    ----------
+    maps
+        The maps, in the order in which they apply.
+    keeps_lengths
+        Whether a mapped row gets its input's length back. Otherwise it has length 1.
+
+    Attributes
+    ----------
+    input_dims, output_dims
+        The width of the rows that it takes, and of those that it gives.
+    """
 
     def __init__(self, maps: Sequence[Map], keeps_lengths: bool) -> None:
         if not maps:
@@ -35,7 +50,19 @@ class Adapter:
 
     @classmethod
     def load(cls, path: PathLike, *, storage_options: dict[str, Any] | None = None) -> "Adapter":
-        """From a .safetensors file that dextro wrote, or a model's folder that holds one."""
+        """Read an adapter that dextro saved.
+
+        Parameters
+        ----------
+        path
+            A .safetensors file, or a model's folder that holds one.
+        storage_options
+            fsspec's options, for a URL.
+
+        Returns
+        -------
+        Adapter
+        """
         import safetensors.numpy
 
         file = locate(path, storage_options)
@@ -49,9 +76,19 @@ class Adapter:
             raise InputError(f"{file} is not a usable adapter: {why}. Save it again.") from None
 
     def transform(self, rows: ArrayLike, *, unit: bool = False) -> np.ndarray:
-        """A row (d,) or rows (n, d) through the maps, as a new float32 array.
+        """Put rows through the maps, as `dextro.apply` does.
 
-        As in `apply`, each keeps its length if the fit's rows did, unless `unit` is set.
+        Parameters
+        ----------
+        rows
+            One row, (input_dims,), or several, (n, input_dims).
+        unit
+            Give each row length 1, even if the adapter keeps lengths.
+
+        Returns
+        -------
+        ndarray
+            A new float32 array, (output_dims,) or (n, output_dims). A zero row stays zero.
         """
         rows, keeps_lengths = self._as_rows(rows), self.keeps_lengths and not unit
         if rows.size == self.input_dims and (found := map_row(rows.ravel(), self.maps)):

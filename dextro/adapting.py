@@ -27,9 +27,23 @@ def save_adapter(
     overwrite: bool = False,
     storage_options: dict[str, Any] | None = None,
 ) -> Adapter:
-    """Write the maps of a store, an adapter or a model's folder to a .safetensors or .onnx file.
+    """Write a fit's maps, without its rows, to one small file.
 
-    A file that already has the same bytes is left as it is.
+    Parameters
+    ----------
+    fitted
+        A fitted store, an `Adapter` or its file, or a model's folder that holds one.
+    output
+        A path that ends in .safetensors or .onnx.
+    overwrite
+        Replace an existing file. One that already has the same bytes is always left as it is.
+    storage_options
+        fsspec's options, for URLs.
+
+    Returns
+    -------
+    Adapter
+        The maps that were saved.
     """
     target = locate(output, storage_options)
     encode = _ENCODERS[writable_suffix(target)]
@@ -48,7 +62,7 @@ def encode_adapter(fitted: Fitted, suffix: str) -> bytes:
 
 
 def maps_of(given: Any, storage_options: dict[str, Any] | None) -> tuple[Fitted, list[Location]]:
-    """Also returns where they were read from."""
+    """The maps of a store or an adapter, and the files that they were read from."""
     if isinstance(given, Adapter):
         return _as_fitted(given), []
     if place := _place_of_adapter(given, storage_options):

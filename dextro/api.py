@@ -34,7 +34,7 @@ from dextro.vectors import Vectors
 
 
 class Options(TypedDict, total=False):
-    """What every job takes. docs/python.md describes each."""
+    """What every job takes. `fit` describes each."""
 
     member: str | None
     limit: int | None
@@ -75,12 +75,76 @@ def fit(
 ) -> Vectors:
     """Teach vectors one or more lexicons. With no steps or preset, it chooses its own.
 
-    Rows come back on the input's axes with their input lengths or, with `unit`, at length 1.
-    `add_words` appends rows for the lexicons' words that have none.
-    `check` puts evidence from held-out words in the summary, as the default always does.
-    `pairs` and `mentions` are scored before and after, and nothing is published if a score falls
-    under its entry in `floors`. `on_step(count, step, vectors)` sees each single step's result.
-    With no `output`, the result is kept in a temporary store.
+    Parameters
+    ----------
+    vectors
+        Anything that `dextro.open` takes: a path, a URL, a name, a model or a Python object.
+    lexicon
+        A path, a name such as "wordnet", a `Lexicon`, a dict, a NetworkX graph, or a list of these.
+    steps
+        Text such as "retro:1,extro", a `Step`, or a list of these.
+    output
+        Where to write. Its suffix picks the format. With none, the result is temporary.
+    adapter
+        A .safetensors or .onnx file in which to save the fit's maps too.
+    antonyms
+        Lexicons of words to push apart, in any form that `lexicon` takes.
+    rounds
+        How many times to run the steps.
+    preset
+        In place of steps: "local", "terms", "balanced", "general" or "similarity".
+    unit
+        Give every row length 1. Otherwise rows keep their input's lengths.
+    add_words
+        Append rows for the lexicons' words that have none.
+    check
+        Put evidence from held-out words in the summary, as the default always does.
+    hold_out
+        Words to keep out of the lexicons: a list, a file, or the name of a set of rated pairs.
+    pairs, mentions
+        Sets to score before and after the fit, as `evaluate` takes them.
+    floors
+        The least score for each named set, or for "held-out", "held-out-gain" or "neighbors-kept".
+    on_step
+        Called as `on_step(count, step, vectors)` after each step. Those vectors are valid only
+        during the call.
+    **options
+        The keywords under Other Parameters, which every job takes.
+
+    Returns
+    -------
+    Vectors
+        The result. Its `summary` has the steps, the coverage, the scores and the evidence.
+
+    Other Parameters
+    ----------------
+    member, limit, ignore_header, word_column, vector_column
+        How to read the vectors, as in `dextro.open`.
+    format
+        The output's format, whatever its suffix, such as "word2vec" or "model2vec".
+    decimals
+        Decimals in text output. By default, as many as read back exactly.
+    replace_spaces
+        Text to write for each blank in a word.
+    overwrite
+        Replace an existing output, once the new one is whole.
+    force
+        Run from the start, even if the output is up to date.
+    storage_options
+        fsspec's options for every URL in the call.
+    memory
+        The most memory to add to the process, in bytes or as text such as the default, "1GiB".
+    workers
+        The most threads to use.
+    scheduler
+        A Dask address or `Client`, or "threads". By default, the current client if there is one.
+    progress
+        Called as `progress(label, done, total)`.
+
+    Raises
+    ------
+    GateError
+        If a score is under its floor. Nothing is then published.
     """
     if (model := opening.model_folder(vectors)) and is_sentence_model(model):
         from dextro.sentence_fit import fit_model
@@ -131,7 +195,22 @@ def fit(
 
 
 def convert(source: Any, target: PathLike, **options: Unpack[Options]) -> Vectors:
-    """Copy vectors to another format, exactly. The target's suffix picks the format."""
+    """Copy vectors to another format, exactly.
+
+    Parameters
+    ----------
+    source
+        Anything that `dextro.open` takes.
+    target
+        Where to write. Its suffix picks the format.
+    **options
+        As in `fit`.
+
+    Returns
+    -------
+    Vectors
+        The copy, with the job's `summary`.
+    """
     return _Draft.of(source, target, options, keep_moments=True).run(source)
 
 
@@ -143,9 +222,25 @@ def apply(
     unit: bool = False,
     **options: Unpack[Options],
 ) -> Vectors:
-    """Put vectors from a fit's input space through its maps, as if outside the lexicon.
+    """Put vectors from a fit's input space through its maps, as if no lexicon listed them.
 
-    `store` is a fitted store or an adapter. Rows need no words: those without are numbered from 0.
+    Parameters
+    ----------
+    store
+        A fitted store, an `Adapter` or its file, or a model's folder that holds one.
+    vectors
+        Anything that `dextro.open` takes, or rows with no words, which are numbered from 0.
+    output
+        Where to write. With none, the result is temporary.
+    unit
+        Give every row length 1. Otherwise rows keep their lengths if the fit's rows did.
+    **options
+        As in `fit`.
+
+    Returns
+    -------
+    Vectors
+        The mapped rows, with the job's `summary`.
     """
     fitted, reads = maps_of(store, options.get("storage_options"))
     draft = _Draft.of(vectors, output, options, keep_moments=False)
@@ -160,7 +255,24 @@ def apply(
 def retrofit(
     vectors: Any, lexicon: Any, output: PathLike, sweeps: int = 10, **options: Unpack[Options]
 ) -> Vectors:
-    """As Faruqui's script writes it: not normalised at the end, and as text to four decimals."""
+    """Retrofit as Faruqui's script does: from unit rows, and not normalised at the end.
+
+    Parameters
+    ----------
+    vectors, lexicon
+        As in `fit`.
+    output
+        Where to write. With no known suffix, it is GloVe text. Text has four decimals.
+    sweeps
+        How many times each word moves towards its neighbours.
+    **options
+        As in `fit`.
+
+    Returns
+    -------
+    Vectors
+        The result, with the job's `summary`.
+    """
     format = format_of(locate(output)) or "glove"
     usual: Options = {"format": format, "decimals": 4 if format in TEXT_FORMATS else None}
     steps = (Retrofit(sweeps, normalize=False),)

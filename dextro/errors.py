@@ -30,6 +30,7 @@ class DextroError(Exception):
     """A job could not be done. The command line exits with 1."""
 
     def __init__(self, message: str) -> None:
+        """`message` is kept without any password, token or signature that it holds."""
         super().__init__(redact(message))
 
 
@@ -60,7 +61,15 @@ class BusyError(DextroError):
 
 
 class GateError(DextroError):
-    """A score fell under its floor, so nothing was published."""
+    """A score fell under its floor, so nothing was published.
+
+    Parameters
+    ----------
+    message
+        Which scores fell short.
+    scores
+        The fit's scores, by set. They are kept in the attribute of this name.
+    """
 
     def __init__(self, message: str, scores: dict[str, dict[str, float]] | None = None) -> None:
         super().__init__(message)

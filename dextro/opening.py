@@ -135,9 +135,36 @@ def open(
     progress: Progress = silent,
     storage_options: dict[str, Any] | None = None,
 ) -> Vectors:
-    """Open a store, a file of any format, a URL or a named set; or wrap a Python object.
+    """Open vectors or a model.
 
     A store or a sentence model opens at once. A file is first parsed into a temporary folder.
+
+    Parameters
+    ----------
+    source
+        A path, a URL, a name such as "glove.42B.300d", or a model's folder or name. Or an object:
+        `Vectors`, a DataFrame indexed by word, gensim's `KeyedVectors`, or `(words, array)`.
+    member
+        The file to read in an archive that holds several.
+    limit
+        Read only this many rows, from the first.
+    ignore_header
+        Go on if a header's count of rows is wrong.
+    word_column, vector_column
+        Parquet's column of words or ids, and its column of vectors.
+    memory
+        The most memory to use while parsing, in bytes or as text such as the default, "1GiB".
+    workers
+        The most threads to parse with.
+    progress
+        Called as `progress(label, done, total)`.
+    storage_options
+        fsspec's options, for a URL.
+
+    Returns
+    -------
+    Vectors
+        Their rows are read when they are asked for.
     """
     source = with_options(source, storage_options)
     reading = {"member": member, "limit": limit, "ignore_header": ignore_header}

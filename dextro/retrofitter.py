@@ -17,8 +17,25 @@ Weight = Callable[[int], float]
 class Retrofitter:
     """Row i moves to `(alpha(i) * x_i + beta(i) * sum of its neighbours) / (their weights)`.
 
-    By default `alpha` is 1 and `beta` is 1 / degree. Iteration stops when the whole matrix moves
-    by less than `tol`, in the Frobenius norm. With `introspecting`, `all_Y` keeps each iteration.
+    Parameters
+    ----------
+    max_iter
+        The most iterations.
+    alpha
+        From a row's number to the weight of its own input. By default, 1.
+    beta
+        From a row's number to the weight of each of its neighbours. By default, 1 / their number.
+    tol
+        Stop once the whole matrix moves by less than this, in the Frobenius norm.
+    verbose
+        Print each iteration's change.
+    introspecting
+        Keep each iteration's matrix in `all_Y`.
+
+    Attributes
+    ----------
+    Y, n_iter_
+        After `fit`, its result and the number of iterations that it took.
     """
 
     def __init__(
@@ -34,7 +51,20 @@ class Retrofitter:
         self.verbose, self.introspecting = verbose, introspecting
 
     def fit(self, X: Any, edges: Mapping[int, Iterable[int]]) -> Any:
-        """`edges[i]` are the row numbers that pull row i. Returns a frame for a frame."""
+        """Retrofit a copy of a matrix.
+
+        Parameters
+        ----------
+        X
+            An array or a DataFrame, (rows, dims).
+        edges
+            For a row's number, the numbers of the rows that pull it.
+
+        Returns
+        -------
+        ndarray or DataFrame
+            The moved rows, of X's kind and shape. They are not normalised.
+        """
         rows = np.array(X, np.float64)
         if rows.ndim != 2 or not np.isfinite(rows).all():
             raise InputError("X must be a matrix of finite numbers.")

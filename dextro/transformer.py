@@ -19,8 +19,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E40
 class ExtrofitTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Learn extrofitting's map from rows and class labels. Rows of one class are neighbours.
 
-    `transform` needs no labels: it treats every row as `dextro.apply` treats a new word.
-    `n_components` defaults to the input's width. Rows labelled `unlabeled` are classes of one.
+    Parameters
+    ----------
+    n_components
+        The output's width. By default, the input's.
+    unlabeled
+        The label of rows that have no class. Each is a class of one.
+
+    Attributes
+    ----------
+    components_, intercept_
+        After `fit`, the map: (n_components, n_features) and (n_components,).
     """
 
     def __init__(self, n_components: int | None = None, unlabeled: Any = None) -> None:
@@ -28,6 +37,20 @@ class ExtrofitTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
         self.unlabeled = unlabeled
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Find the map.
+
+        Parameters
+        ----------
+        X
+            The rows, (n_samples, n_features).
+        y
+            Each row's class, (n_samples,).
+
+        Returns
+        -------
+        ExtrofitTransformer
+            Itself.
+        """
         X, y = validate_data(
             self, X, y, dtype=np.float64, copy=True, ensure_min_samples=2, ensure_min_features=2
         )
@@ -50,6 +73,18 @@ class ExtrofitTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
         return self
 
     def transform(self, X: Any) -> np.ndarray:
+        """Map rows as `dextro.apply` maps new words, which needs no labels.
+
+        Parameters
+        ----------
+        X
+            The rows, (n_samples, n_features).
+
+        Returns
+        -------
+        ndarray
+            Unit rows, (n_samples, n_components). A zero row stays zero.
+        """
         check_is_fitted(self)
         rows = normalize(validate_data(self, X, dtype=np.float64, copy=True, reset=False))
         projected = rows @ self.components_.T + self.intercept_

@@ -29,7 +29,23 @@ _QUERY_VALUES = 1 << 22
 
 
 class Vectors:
-    """Get these from `dextro.open`, `convert` or `fit`, or from a `from_` method."""
+    """Words and their rows, which are read only when they are asked for.
+
+    Get one from `dextro.open`, `convert` or `fit`, or from a `from_` method. `vectors["word"]` is a
+    row, and `"word" in vectors` says whether there is one. A method that takes words also takes a
+    single word, as a list of one.
+
+    Parameters
+    ----------
+    load
+        Gives the words and rows. It is called at their first use.
+    name
+        What tables and messages call these vectors.
+    summary
+        What the job that made them did, if one just did.
+    holds
+        Whatever must last as long as they do, such as a temporary folder.
+    """
 
     def __init__(
         self,
@@ -46,33 +62,63 @@ class Vectors:
 
     @cached_property
     def contents(self) -> Contents:
+        """The words and the table of rows, in the form that dextro's own code passes around."""
         return self._load()
 
     @classmethod
     def of(cls, contents: Contents, name: str = "vectors", holds: object = None) -> "Vectors":
+        """Vectors for `contents` that are already open. `name` and `holds` are as for the class."""
         return cls(lambda: contents, name, holds=holds)
 
     @classmethod
     def from_numpy(cls, words: Iterable[str], rows: Any) -> "Vectors":
-        """A float32 array is used as it is, not copied."""
+        """Wrap a matrix.
+
+        Parameters
+        ----------
+        words
+            One for each row.
+        rows
+            (words, dims). A float32 array is used as it is, not copied.
+
+        Returns
+        -------
+        Vectors
+        """
         from dextro.engine.read.arrays import from_array
 
         return cls.of(from_array(words, rows))
 
     @classmethod
     def from_pandas(cls, frame: Any) -> "Vectors":
-        """From a frame of numbers that is indexed by word."""
+        """Vectors from a `frame` of numbers that is indexed by word."""
         return cls.from_numpy(frame.index, frame.to_numpy())
 
     @classmethod
     def from_gensim(cls, keyed_vectors: Any) -> "Vectors":
+        """Vectors from gensim's `keyed_vectors`."""
         return cls.from_numpy(keyed_vectors.index_to_key, keyed_vectors.vectors)
 
     @classmethod
     def from_dask(
         cls, words: Iterable[str], array: Any, scratch: PathLike | None = None
     ) -> "Vectors":
-        """Computes the array once, into `scratch`, which a cluster's workers must share."""
+        """Compute a Dask array once, and keep its rows on disk.
+
+        Parameters
+        ----------
+        words
+            One for each row.
+        array
+            (words, dims).
+        scratch
+            A folder for the rows, which a cluster's workers must share. By default, a temporary
+            one.
+
+        Returns
+        -------
+        Vectors
+        """
         from dextro.engine.read.arrays import from_dask
 
         folder = None if scratch else TemporaryFolder()
@@ -81,19 +127,22 @@ class Vectors:
 
     @property
     def vocabulary(self) -> pl.Series:
-        """The words in row order, compactly."""
+        """The words in row order, as a polars Series, which takes less memory than `words`."""
         return self.contents.words
 
     @cached_property
     def words(self) -> list[str]:
+        """The words in row order, as a list."""
         return self.vocabulary.to_list()
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The number of words and the number of dimensions."""
         return self.contents.table.shape
 
     @property
     def provenance(self) -> dict[str, Any]:
+        """The record of how a job made these vectors: its inputs, steps and scores."""
         return self.contents.provenance
 
     @property
@@ -118,17 +167,20 @@ class Vectors:
         )
 
     def to_numpy(self) -> np.ndarray:
+        """All the rows in memory, as a new float32 array of (words, dims)."""
         out = np.empty(self.shape, np.float32)
         for start, stop in ranges(len(self), chunk_height(self.shape[1])):
             out[start:stop] = self.contents.table.read(start, stop)
         return out
 
     def to_pandas(self) -> Any:
+        """All the rows in memory, as a DataFrame that is indexed by word."""
         import pandas
 
         return pandas.DataFrame(self.to_numpy(), pandas.Index(self.words, name="word"), copy=False)
 
     def to_gensim(self) -> Any:
+        """All the rows in memory, as gensim's `KeyedVectors`."""
         from gensim.models import KeyedVectors
 
         keyed = KeyedVectors(self.shape[1])
@@ -152,19 +204,40 @@ class Vectors:
         return self.contents.table.take(self._rows(words, exact=True))
 
     def find(self, words: Iterable[str], exact: bool = False) -> np.ndarray:
-        """Each word's row, or -1. Unless `exact`, case and underscores may differ.
+        """Look up the numbers of words' rows.
 
-        A single word counts as a list of one, here and wherever a method takes words.
+        Parameters
+        ----------
+        words
+            The words to find.
+        exact
+            Require the same spelling. Otherwise case and underscores may differ.
+
+        Returns
+        -------
+        ndarray
+            Each word's row number, or -1.
         """
         return vocabulary.find_rows(self.vocabulary, vocabulary.as_words(words), exact=exact)
 
     def unit_rows(self, rows: np.ndarray) -> np.ndarray:
+        """The rows whose numbers are in `rows`, scaled to length 1: (len(rows), dims)."""
         return normalize(self.contents.table.take(rows))
 
     def lookup(self, words: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Unit rows for the words as `find` matches them, zero if unknown; and which are known.
+        """Read words' rows at length 1, with no error for an unknown word.
 
-        A static model knows every word that its tokenizer can spell.
+        Parameters
+        ----------
+        words
+            They match as in `find`. A static model knows every word that its tokenizer can spell.
+
+        Returns
+        -------
+        unit
+            (words, dims), with a zero row for an unknown word.
+        known
+            (words,), true for each word that is known.
         """
         if self.contents.tokenizer_json is not None:
             return self.lookup_texts(words)
@@ -174,9 +247,18 @@ class Vectors:
         return unit, rows >= 0
 
     def embed(self, texts: str | Iterable[str]) -> np.ndarray:
-        """The mean of a text's tokens' rows: (dims,) for one text, (texts, dims) for several.
+        """Give each text the mean of its tokens' rows. Unknown tokens are left out.
 
-        Unknown tokens are left out. A text with no known token gets a zero row: see `known_tokens`.
+        Parameters
+        ----------
+        texts
+            One text, or several.
+
+        Returns
+        -------
+        ndarray
+            (dims,) for one text, (texts, dims) for several. A text with no known token gets a zero
+            row: see `known_tokens`.
         """
         from dextro.text.pooling import embed
 
@@ -184,13 +266,34 @@ class Vectors:
         return means[0] if isinstance(texts, str) else means
 
     def embed_for_search(self, texts: Iterable[str], role: str) -> np.ndarray:
-        """As a `query` or as a `document`. Only a sentence model may tell the two apart."""
+        """As `embed`, for one side of a search.
+
+        Parameters
+        ----------
+        texts
+            The queries or the documents.
+        role
+            "query" or "document". Only a sentence model may tell the two apart.
+
+        Returns
+        -------
+        ndarray
+            (texts, dims).
+        """
         return self.embed(texts)
 
     def known_tokens(self, texts: str | Iterable[str]) -> Any:
-        """How many rows `embed` averages: an int for one text, an array for several.
+        """Count the rows that `embed` would average, without reading any.
 
-        0 means that the text has no known token, so its vector says nothing. No row is read.
+        Parameters
+        ----------
+        texts
+            One text, or several.
+
+        Returns
+        -------
+        int or ndarray
+            A count for each text. 0 means that its vector says nothing.
         """
         from dextro.text.pooling import count_tokens
 
@@ -198,7 +301,18 @@ class Vectors:
         return int(counts[0]) if isinstance(texts, str) else counts
 
     def embedder(self, cache_bytes: int) -> Callable[[pl.Series], np.ndarray]:
-        """`embed` for many small calls: it keeps the rows that it last used in memory."""
+        """Prepare `embed` for many small calls.
+
+        Parameters
+        ----------
+        cache_bytes
+            The memory in which to keep the rows that were last used.
+
+        Returns
+        -------
+        callable
+            From a polars Series of texts to their rows, (texts, dims).
+        """
         from dextro.text.cache import CachedRows
         from dextro.text.pooling import embed
 
@@ -208,7 +322,7 @@ class Vectors:
         return partial(embed, self.contents.tokenizer, rows)
 
     def lookup_texts(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
-        """As `lookup`, but whatever has no row of its own is embedded as a text."""
+        """As `lookup`, but any of the `texts` that has no row of its own is embedded."""
         texts = as_texts(texts)
         by_words = self.contents.tokenizer_json is None
         rows = vocabulary.find_rows(self.vocabulary, texts) if by_words else np.full(len(texts), -1)
@@ -218,13 +332,42 @@ class Vectors:
         return unit, (rows >= 0) | nonzero_rows(unit)
 
     def similarity(self, a: str, b: str) -> float:
-        """The cosine between two words or texts. One with a row of its own uses that row."""
+        """Compare two words or texts.
+
+        Parameters
+        ----------
+        a, b
+            One that has a row of its own uses that row, and any other is embedded.
+
+        Returns
+        -------
+        float
+            Their cosine.
+
+        Raises
+        ------
+        UnknownWordError
+            If either has no known token.
+        """
         unit, known = self.lookup_texts([a, b])
         self._require([a, b], known)
         return float(np.clip(unit[0] @ unit[1], -1, 1))
 
     def most_similar(self, word: str | np.ndarray, topn: int = 10) -> list[tuple[str, float]]:
-        """The exact nearest words to a word or a vector, with their cosines."""
+        """Find the nearest words to a word or a vector, by exact search.
+
+        Parameters
+        ----------
+        word
+            A word, which matches as in `find` and is left out of the result; or a vector, (dims,).
+        topn
+            How many to find.
+
+        Returns
+        -------
+        list
+            `(word, cosine)` pairs, nearest first.
+        """
         if isinstance(word, str):
             return self.neighbors([word], topn)[word]
         query = np.array(word, np.float32).reshape(1, -1)
@@ -235,13 +378,39 @@ class Vectors:
     def neighbors(
         self, words: Sequence[str], k: int = 10, **resources: Any
     ) -> dict[str, list[tuple[str, float]]]:
-        """`most_similar` for many words, in one pass. A zero row has no neighbours."""
+        """`most_similar` for many words, in one pass over the rows.
+
+        Parameters
+        ----------
+        words
+            They match as in `find`. An unknown one raises `UnknownWordError`.
+        k
+            How many to find for each.
+        **resources
+            `memory`, `workers`, `scheduler` and `progress`, as in `dextro.fit`.
+
+        Returns
+        -------
+        dict
+            For each word, `(word, cosine)` pairs, nearest first. A zero row has none.
+        """
         return dict(self.iter_neighbors(words, k, **resources))
 
     def iter_neighbors(
         self, words: Sequence[str], k: int = 10, **resources: Any
     ) -> Iterator[tuple[str, list[tuple[str, float]]]]:
-        """As `neighbors`, a word at a time, so that the whole answer is never held."""
+        """As `neighbors`, a word at a time, so that the whole answer is never held.
+
+        Parameters
+        ----------
+        words, k, **resources
+            As in `neighbors`.
+
+        Yields
+        ------
+        tuple
+            A word, and its list of `(word, cosine)` pairs.
+        """
         words = [words] if isinstance(words, str) else list(dict.fromkeys(words))
         rows = self._rows(words, exact=False)
         for start, stop in self._query_batches(len(rows), k):
@@ -251,7 +420,23 @@ class Vectors:
     def neighbor_lexicon(
         self, k: int = 5, min_cosine: float = 0.6, limit: int = 50_000, **resources: Any
     ) -> "Lexicon":
-        """Link each of the first `limit` words to its k nearest among them."""
+        """Make a lexicon from the vectors themselves, by linking words to their nearest.
+
+        Parameters
+        ----------
+        k
+            The most links for each word.
+        min_cosine
+            The least cosine of a link.
+        limit
+            Use only this many words, from the first. The time grows with its square.
+        **resources
+            `memory`, `workers`, `scheduler` and `progress`, as in `dextro.fit`.
+
+        Returns
+        -------
+        Lexicon
+        """
         from dextro.lexicon.builder import EdgeBuilder
         from dextro.lexicon.footprint import Footprint
         from dextro.lexicon.lexicon import Lexicon
@@ -273,7 +458,18 @@ class Vectors:
         return Lexicon(builder.build(), name="neighbors")
 
     def verify(self, **resources: Any) -> list[str]:
-        """Read a whole store, and list what is missing, cut or corrupt."""
+        """Read a whole store, and check it against its checksums.
+
+        Parameters
+        ----------
+        **resources
+            `memory`, `workers`, `scheduler` and `progress`, as in `dextro.fit`.
+
+        Returns
+        -------
+        list of str
+            What is missing, cut or corrupt. It is empty for a sound store.
+        """
         from dextro.engine.queries import verify
 
         if not isinstance(store := self.contents.table, Store):

@@ -36,7 +36,7 @@ def of_files(files: list[Location], executor: Executor) -> list[str]:
 
 
 def stamp(file: Location) -> object:
-    """What no write can leave as it was, or None if the storage has no such thing."""
+    """Metadata that changes whenever the file does, or None if the storage keeps none."""
     if not file.is_local:
         return file.tag()
     found = file.path.stat()

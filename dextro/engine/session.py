@@ -58,7 +58,7 @@ class Session(Workspace):
         return demand, plan
 
     def fits_twice(self, loading: Demand, links: Links) -> bool:
-        """Whether there are cores and memory for two fits at once, with the core in memory."""
+        """Whether there are CPUs and memory for two fits at once, with the core in memory."""
         demand, workers = sizing.demand_of(self.job, loading, links), self.executor.local().workers
         twice = replace(demand, core=2 * demand.core, step_bytes=2 * demand.step_bytes)
         return workers > 1 and needed(twice, Plan(workers, True, 64)) <= self.memory

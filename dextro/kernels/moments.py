@@ -49,7 +49,7 @@ class Moments:
         return Moments(self.count, self.total @ matrix, matrix.T @ self.gram @ matrix)
 
     def with_column(self, column: np.ndarray, products: np.ndarray) -> "Moments":
-        """With one more column, given its values that are not zero, and `rows.T @ column`."""
+        """With one more column, given its values (zeros may be left out) and `rows.T @ column`."""
         column = column.astype(np.float64)
         gram = np.block([[self.gram, products[:, None]], [products, column @ column]])
         return Moments(self.count, np.append(self.total, column.sum()), gram)

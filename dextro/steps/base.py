@@ -5,7 +5,7 @@ import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
 
@@ -48,6 +48,8 @@ class Core(Protocol):
 
 @dataclass(frozen=True)
 class Context:
+    """What a step is given. The core is the rows of the words that have a link."""
+
     core: Core
     links: "Links"
     moments: Callable[[], Moments]
@@ -65,13 +67,24 @@ class Context:
 
 @dataclass(frozen=True)
 class Update:
-    """A step's result: a map for every word, new rows for the core, or both."""
+    """A step's result: a map for every word, new rows for the lexicon's words, or both.
+
+    Parameters
+    ----------
+    map
+        An `Affine` that every row goes through.
+    core
+        New rows for the lexicon's words, in the order of `context.core`. They outrank the map.
+    normalize
+        Whether those rows are then scaled to length 1.
+    lengths
+        New lengths for those rows, from a step that `needs_terms`.
+    """
 
     map: Map | None = None
     core: Core | np.ndarray | None = None
     normalize: bool = True
     lengths: np.ndarray | None = None
-    """New lengths for the core's rows, from a step that `needs_terms`."""
 
 
 @dataclass(frozen=True)
@@ -120,10 +133,11 @@ class Step(ABC):
                 object.__setattr__(self, field.name, kind(value))
 
     @abstractmethod
-    def apply(self, context: Context) -> Update: ...
+    def apply(self, context: Context) -> Update:
+        """The `Update` that this step makes, from the rows and links in `context`."""
 
     def checked_update(self, context: Context) -> Update:
-        """`apply`, with an array for the core wrapped, and anything that cannot be used refused."""
+        """`apply(context)`, with an array for the core wrapped, and an unusable result refused."""
         update, (count, dims) = self.apply(context), context.core.shape
         self._require(isinstance(update, Update), "apply must return an Update")
         self._require(isinstance(update.map, Map | None), "a map must be an Affine or a Network")
@@ -138,16 +152,12 @@ class Step(ABC):
         self._require(usable, f"the core must be an array or a Core of shape {shape}")
         return update
 
-    def stages(self) -> list[Self]:
-        """A step whose count is `times` runs as that many single steps."""
-        times = getattr(self, "times", None)
-        return [self] if times is None else [replace(self, times=1)] * times  # type: ignore[call-arg]
-
     def output_dims(self, dims: int) -> int:
+        """The width of its result, for rows of `dims` dimensions."""
         return dims
 
     def working_bytes(self, sizes: Sizes) -> int:
-        """The memory it needs besides the core's tiles and the lexicon."""
+        """The memory that it needs at these `sizes`, besides the core's rows and the lexicon."""
         return 0
 
     def check(self) -> None:
@@ -173,6 +183,7 @@ class Step(ABC):
             raise InputError(f"{self.name}: {rule}.")
 
     def to_dict(self) -> dict[str, Any]:
+        """Its name and constants, as a job file lists them."""
         return {"step": self.name} | {one.name: getattr(self, one.name) for one in fields(self)}
 
     def __str__(self) -> str:
@@ -189,4 +200,9 @@ class Step(ABC):
 
 
 def single_steps(steps: Iterable[Step]) -> list[Step]:
-    return [stage for step in steps for stage in step.stages()]
+    """A step whose count is `times` runs as that many steps."""
+    singles: list[Step] = []
+    for step in steps:
+        times = getattr(step, "times", None)
+        singles += [step] if times is None else [replace(step, times=1)] * times  # type: ignore[call-arg]
+    return singles

@@ -12,9 +12,16 @@ from dextro.steps.base import Context, Core, Step, Update
 class Edge(Step):
     """Extrofitting without classes: one linear map, from the differences along links.
 
-    It whitens the scatter of those differences, to the given `power`, and then stretches the
-    directions in which antonyms differ by their eigenvalue to the power `stretch`.
-    A `strength` under 1 goes only part of the way from the identity to that map.
+    Parameters
+    ----------
+    times
+        How often it is applied.
+    power
+        How far the scatter of those differences is whitened: not at all at 0, fully at 1.
+    stretch
+        The directions in which antonyms differ are stretched by their eigenvalue to this power.
+    strength
+        Under 1, it goes only that part of the way from the identity to the map.
     """
 
     name = "edge"

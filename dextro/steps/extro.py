@@ -12,7 +12,13 @@ from dextro.steps.base import Context, Step, Update
 
 @dataclass(frozen=True)
 class Extrofit(Step):
-    """Extrofitting (Jo, 2018): add a dimension that neighbours share, then LDA back."""
+    """Extrofitting (Jo, 2018): add a dimension that neighbours share, then LDA back.
+
+    Parameters
+    ----------
+    times
+        How often it is applied.
+    """
 
     name = "extro"
     needs_moments = True

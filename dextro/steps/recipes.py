@@ -42,7 +42,7 @@ PRESETS: dict[str, tuple[Step, ...]] = {
 }
 STRENGTHS = (0.0, 0.25, 0.5, 1.0)
 """Those at which the default tries the map of `balanced`."""
-MAX_STAGES = 1000
+MAX_STEPS = 1000
 
 StepsLike: TypeAlias = str | Step | Iterable[str | Step | Mapping[str, Any]]
 
@@ -57,8 +57,8 @@ def resolve(
     given = steps if steps is not None else preset or "balanced"
     listed = [given] if isinstance(given, str | Step) else given
     parsed = [step for one in listed for step in _parse(one)]
-    if not 1 <= rounds * sum(getattr(step, "times", 1) for step in parsed) <= MAX_STAGES:
-        raise InputError(f"The steps times the rounds must come to between 1 and {MAX_STAGES:,}.")
+    if not 1 <= rounds * sum(getattr(step, "times", 1) for step in parsed) <= MAX_STEPS:
+        raise InputError(f"The steps times the rounds must come to between 1 and {MAX_STEPS:,}.")
     return tuple(parsed) * rounds
 
 
@@ -69,7 +69,7 @@ def balanced_at(strength: float) -> tuple[Step, ...]:
 
 
 def describe(steps: list[str]) -> str:
-    """Briefly: a preset by its name, and rounds once, with their number."""
+    """A short name for a list of steps: a preset's name, and `x 8` for eight rounds."""
     if not steps:
         return ""
     period = next(n for n in range(1, len(steps) + 1) if steps[:n] * (len(steps) // n) == steps)

@@ -11,7 +11,13 @@ from dextro.steps.base import Context, Step, Update
 
 @dataclass(frozen=True)
 class Shrink(Step):
-    """Extrofitting without the expansion: LDA on the lexicon's classes, to one dimension fewer."""
+    """Extrofitting without the expansion: LDA on the lexicon's classes, to one dimension fewer.
+
+    Parameters
+    ----------
+    times
+        How often it is applied.
+    """
 
     name = "shrink"
     needs_moments = True

@@ -6,7 +6,13 @@ from dextro.steps.base import Context, Step, Update
 
 @dataclass(frozen=True)
 class Whiten(Step):
-    """Centre and whiten, with no lexicon: the control that shows what a lexicon really adds."""
+    """Centre and whiten, with no lexicon: the control that shows what a lexicon really adds.
+
+    Parameters
+    ----------
+    times
+        How often it is applied.
+    """
 
     name = "whiten"
     needs_moments = True

@@ -1,4 +1,4 @@
-"""Rehearsals outside any job, for `tune` to try steps in."""
+"""Trial fits outside any job, in which `tune` tries steps."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

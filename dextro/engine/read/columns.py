@@ -40,7 +40,7 @@ def _spill(reader: ParquetReader, file: Location, _: Executor) -> str:
 
 
 def reachable(contents: Contents, folder: Location, executor: Executor) -> Contents:
-    """Copied to the folder, wherever tasks could not read it."""
+    """The same contents, with whatever tasks could not read where it is copied to the folder."""
     table, columns = executor.reachable(contents.table, folder), contents.columns
     if columns and table is not contents.table:
         copy = replace(folder / "columns.parquet", expected_bytes=columns.file_bytes)

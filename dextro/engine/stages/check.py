@@ -29,7 +29,7 @@ class Checked:
     streams: bool
     """Whether rows can go from the input straight to the output."""
     stamps: list[object]
-    """If so, those of the input's files."""
+    """If they can, what shows whether the input's files change meanwhile: see `digests.stamp`."""
 
 
 def check(session: Session) -> Checked:

@@ -115,7 +115,7 @@ def _tiling(session: Session, contents: Contents, checkpoints: Checkpoints, link
 def _trial(
     session: Session, contents: Contents, fitter: Fitter, start: State | None
 ) -> AbstractContextManager[Callable[[], Trial | NameTrial | None]]:
-    """The trial fit, if one is wanted. Training takes one core, so its trial may take another."""
+    """The trial fit, if one is wanted. Training takes one CPU, so its trial may take another."""
     if start is None:
         return nullcontext(lambda: None)
     session.executor.progress("Checking on held-out words", 0, 0)

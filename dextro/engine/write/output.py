@@ -49,7 +49,7 @@ class Destination(ABC):
         return self.recorded_checksum()
 
     def in_the_way(self) -> Location:
-        """What to name if it exists with no provenance."""
+        """The path that a refusal names, when something is there that dextro did not write."""
         return self.target
 
     def lacks_extras(self) -> bool:
@@ -75,7 +75,7 @@ class Output(Destination):
         return
 
     def judged_aside(self, staging: Location) -> Location | None:
-        """Where `write` leaves it, if what is read back may differ from what it was given."""
+        """Where `write` leaves the result, if it must be read back from there to be scored."""
         return None
 
     def words_to_write(self, words: pl.Series) -> pl.Series:

@@ -1,18 +1,14 @@
 """`fit`, for a sentence-transformers model."""
 
-from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
-
-import numpy as np
-import polars as pl
 
 from dextro import opening
 from dextro.adapter import NAME_IN_FOLDER
 from dextro.adapting import encode_adapter, save_adapter, writable_suffix
 from dextro.engine.execute.settings import RunSettings
 from dextro.engine.read.sentence_model import ModelInput
-from dextro.engine.sentences.job import ModelJob, Taught
+from dextro.engine.sentences.job import ModelJob
 from dextro.engine.sentences.pipeline import run
 from dextro.engine.summary import Summary
 from dextro.engine.write.targets import format_of
@@ -20,20 +16,17 @@ from dextro.engine.write.to_folder import CardedFolder
 from dextro.errors import InputError
 from dextro.evaluation.gate import Gate
 from dextro.evaluation.holdout import held_out_words
+from dextro.evaluation.sentence_gate import SentenceGate
 from dextro.files.location import Location
 from dextro.files.paths import locate, refuse_to_overlap, refuse_to_replace
 from dextro.files.temporary import TemporaryFolder
-from dextro.kernels.maps import Map, apply_maps
-from dextro.kernels.rows import normalize
 from dextro.lexicon.given import as_lexicon_lists
 from dextro.sentence.folder import ModelFolder
 from dextro.sentence.training import LESSONS, Lesson
 from dextro.sentence_model import SentenceModel
-from dextro.text.tokens import as_texts
 from dextro.vectors import Vectors
-from dextro.vocabulary import find_rows
 
-_TAKEN = {
+_OPTIONS = {
     *("lexicon", "antonyms", "hold_out", "steps", "unit", "check", "output", "adapter"),
     *("pairs", "mentions", "floors", "overwrite", "force", "storage_options"),
     *vars(RunSettings()),
@@ -63,7 +56,7 @@ def fit_model(model: Location, name: str, **given: Any) -> Vectors:
         scoring = read["pairs"], read["floors"], settings.progress, read["mentions"]
         gate = Gate.build(*scoring, lexicons, settings.memory)
         if "neighbors-kept" in gate.floors:
-            raise InputError("A sentence model has no words to keep neighbours. Remove that floor.")
+            raise InputError("A sentence model has no words. Remove the floor on neighbors-kept.")
 
     job = ModelJob(
         ModelInput(source.encoder),
@@ -72,7 +65,7 @@ def fit_model(model: Location, name: str, **given: Any) -> Vectors:
         antonyms,
         lesson,
         partial(encode_adapter, suffix=".safetensors"),
-        judge=_Judge(gate, source) if gate else None,
+        judge=SentenceGate(gate, source) if gate else None,
         temporary=bool(temporary),
         also_reads=gate.reads if gate else (),
         **{key: given.get(key, False) for key in ("unit", "overwrite", "force")},
@@ -93,7 +86,7 @@ def fit_model(model: Location, name: str, **given: Any) -> Vectors:
 def _refuse_other_options(given: dict[str, Any]) -> None:
     for key, value in given.items():
         unset = value is None or value is False or (key, value) == ("rounds", 1)
-        if key not in _TAKEN and not unset:
+        if key not in _OPTIONS and not unset:
             raise InputError(
                 f"--{key.replace('_', '-')} does not apply to a sentence model, whose fit trains "
                 "one map and writes a folder."
@@ -122,7 +115,7 @@ def _output(target: Location) -> CardedFolder:
 
 
 def _check_adapter(adapter: Location, job: ModelJob) -> None:
-    """One that is there may be this same job's, which only shows when the two are compared."""
+    """Refuse a bad path early. A rerun may find its own adapter there: `save_adapter` compares."""
     writable_suffix(adapter)
     refuse_to_overlap(adapter, job.reads())
     if adapter.overlaps(job.output.target):
@@ -131,46 +124,9 @@ def _check_adapter(adapter: Location, job: ModelJob) -> None:
 
 
 def _save_adapter(adapter: Location, job: ModelJob, summary: Summary) -> None:
-    """From the published folder, so a rerun makes up for a kill between the two."""
+    """Copy it from the published folder, so that a rerun completes a job that was killed here."""
     if summary.steps:
         save_adapter(job.output.target, adapter, overwrite=job.overwrite)
     else:
         adapter.remove()  # An earlier fit's map would be wrong for this model.
         summary.warnings.append(f"There is no adapter at {adapter}, because there is no map.")
-
-
-class _Judge:
-    """The gate, on a result that is not yet written. No text is embedded twice."""
-
-    def __init__(self, gate: Gate, source: SentenceModel) -> None:
-        self._gate, self._source = gate, source
-        self._known: list[tuple[pl.Series, np.ndarray]] = []
-
-    def __call__(self, taught: Taught) -> dict[str, Any]:
-        self._known = [(taught.names, taught.rows)]
-        before, after = (_Mapped(self._source, self._rows, maps) for maps in ((), taught.maps))
-        return self._gate(before, after, taught.evidence)
-
-    def _rows(self, texts: pl.Series) -> np.ndarray:
-        rows, new = (
-            np.empty((len(texts), self._source.shape[1]), np.float32),
-            np.ones(len(texts), bool),
-        )
-        for known, values in self._known:
-            at = find_rows(known, texts, exact=True)
-            rows[at >= 0], new[at >= 0] = values[at[at >= 0]], False
-        if new.any():
-            rows[new] = fresh = normalize(self._source.embed(texts.filter(new)))
-            self._known.append((texts.filter(new), fresh))
-        return rows
-
-
-class _Mapped(SentenceModel):
-    def __init__(
-        self, source: SentenceModel, rows: Callable[[pl.Series], np.ndarray], maps: Sequence[Map]
-    ) -> None:
-        super().__init__(source.folder)
-        self.encoder, self._unit_rows, self._maps = source.encoder, rows, maps
-
-    def embed(self, texts: Iterable[str]) -> np.ndarray:
-        return apply_maps(self._unit_rows(as_texts(texts)), self._maps)

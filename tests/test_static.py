@@ -172,7 +172,7 @@ def test_word_vectors_become_a_model(glove):
         (lambda: put("m/model.safetensors", "version https://git-lfs"), "no safetensors header"),
         (lambda: put("m/tokenizer.json", "{}"), "not a tokenizer"),
         (lambda: put("m/modules.json", "[{"), "not valid JSON"),
-        (lambda: save({"embeddings": np.ones((3, 2), "f4")}), "its table has not"),
+        (lambda: save({"embeddings": np.ones((3, 2), "f4")}), "a row for each"),
         (lambda: save({"encoder.layer": np.ones((3, 2), "f4")}), "not a static model"),
     ],
 )

@@ -42,11 +42,12 @@ def command(
 
 def _describe_model(terminal: Terminal, path: str, model: "SentenceModel", verify: bool) -> None:
     from dextro.engine.summary import Summary
+    from dextro.files.model_files import module_kinds
 
     record = model.provenance
     if verify and not record:
         raise DextroError(f"dextro did not write {path}, or its files have changed since.")
-    modules = [one["type"].rpartition(".")[2] for one in model.folder.modules]
+    modules = module_kinds(model.folder.location)
     if terminal.as_json:
         terminal.json({"modules": modules, "verified": verify, "provenance": record})
         return

@@ -1,1 +1,1 @@
-"""How good vectors are: word similarity, text classification, and tuning on them."""
+"""How good vectors are: on rated pairs, linking, search and classification; and tuning."""

@@ -24,6 +24,8 @@ Scored = Contents | Vectors
 
 @dataclass(frozen=True)
 class Gate:
+    """Call it to get the scores. It raises GateError if one is under its floor."""
+
     sets: list[PairSet]
     floors: dict[str, float]
     mentions: list[MentionSet]
@@ -42,9 +44,8 @@ class Gate:
     ) -> "Gate":
         """A floor on a named set brings that set in by itself."""
         sets = as_pair_sets(pairs or [], progress)
-        linked = named_apart(
-            as_mention_sets(mentions, progress, memory), (one.name for one in sets)
-        )
+        linked = as_mention_sets(mentions, progress, memory)
+        linked = named_apart(linked, (one.name for one in sets))
         check_mentions(linked, lexicons, Budget.of(memory))
         resolved = {}
         for name, floor in (floors or {}).items():
@@ -77,6 +78,7 @@ class Gate:
     def __call__(
         self, before: Scored | None, after: Scored, evidence: Evidence | None
     ) -> dict[str, Any]:
+        """`before` is None for an output that was up to date, whose input was never read."""
         scores = self._scores(before, after) if self.sets or self.mentions else {}
         failed = []
         for name, floor in self.floors.items():

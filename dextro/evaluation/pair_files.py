@@ -72,8 +72,9 @@ def _pairs(
         if len(cells) == 1 and cells[0].isdigit() and min(first, second) > 0:
             continue  # A spreadsheet numbered one row too many.
         cells = cells + [""] * (max(first, second, *ratings) + 1 - len(cells))
-        above = index == start - 1 and cells[second] and _is_faulty_rating(cells[ratings[0]])
-        if index < start and (not above or _is_header(cells)):
+        # Skip titles and headers, but let a faulty first pair get its error.
+        faulty = index == start - 1 and cells[second] and _is_faulty_rating(cells[ratings[0]])
+        if index < start and (not faulty or _is_header(cells)):
             continue
         if not cells[first] or not cells[second]:
             raise InputError(
@@ -104,6 +105,7 @@ def _rating_columns(top: list[Row], start: int, usual: int) -> tuple[list[int], 
 
 
 def _rows(source: Source) -> tuple[Callable[[], Iterator[Row]], str | None]:
+    """A function that reads the rows from the top, and their delimiter."""
     sample = sample_lines(source)
     delimiter = find_delimiter(sample)
     comma_ratings = sum(bool(re.fullmatch(r"[^,]+\s\d+,\d+", line)) for line in sample)
@@ -116,6 +118,7 @@ def _rows(source: Source) -> tuple[Callable[[], Iterator[Row]], str | None]:
         found = _tabbed_rows(source) if tabbed_texts else read_rows(source, delimiter)
         return (row for row in found if not _is_comment(row[1]))
 
+    # As in `word word<TAB>rating`, where blanks divide cells too.
     if delimiter == "\t" and all(len(cells) < 3 or _is_header(cells) for _, cells in rows()):
         return lambda: ((line, " ".join(cells).split()) for line, cells in rows()), delimiter
     return rows, delimiter
@@ -187,7 +190,7 @@ def _named_columns(cells: list[str]) -> tuple[list[int], list[int]] | None:
 
 
 def _is_faulty_rating(cell: str) -> bool:
-    """Of the row just above the first sound one, which may equally be a header."""
+    """Whether a cell above the first sound rating is a bad rating, and not a column's name."""
     return bool(re.search(r"(?i)^$|(^|\s)\W*\d|^(nan|inf|n/?a)$|^#", cell))
 
 

@@ -18,10 +18,10 @@ from dextro.units import MIB
 from dextro.vectors import Vectors
 from dextro.vocabulary import find_rows, repeated_rows
 
-DEPTH = 10
+_TOP = 10
 _PER_DOCUMENT = 100  # Its id and its line, and their hashes while repeats are looked for.
 _SCORING = 24 * MIB
-_DISCOUNTS = 1 / np.log2(np.arange(DEPTH) + 2)
+_DISCOUNTS = 1 / np.log2(np.arange(_TOP) + 2)
 
 
 def score_search(
@@ -66,7 +66,7 @@ def _working_bytes(task: SearchSet, embeddings: Sequence[Vectors]) -> int:
     embedding = max(
         working_bytes(*texts, shape) for texts in (asked, (count, size)) for shape in shapes
     )
-    queries = len(task.queries) * sum(4 * dims + 12 * DEPTH for _, dims in shapes)
+    queries = len(task.queries) * sum(4 * dims + 12 * _TOP for _, dims in shapes)
     return _PER_DOCUMENT * corpus.lines + queries + 4 * size + embedding + _SCORING
 
 
@@ -81,13 +81,13 @@ class _Ranking:
                 f"{task.name}: {vectors.name} knows no word of any query. "
                 "Check the language and the file."
             )
-        self.best = Nearest.none(len(self.queries), DEPTH)
+        self.best = Nearest.none(len(self.queries), _TOP)
         self.known_documents = 0
 
     def add(self, texts: pl.Series, first_row: int, barred_rows: np.ndarray) -> None:
         documents = normalize(self.vectors.embed_for_search(texts, "document"))
         self.known_documents += int(nonzero_rows(documents).sum())
-        improve(self.best, Queries(self.queries, barred_rows, DEPTH), documents, first_row)
+        improve(self.best, Queries(self.queries, barred_rows, _TOP), documents, first_row)
 
 
 def _rank_corpus(task: SearchSet, rankings: list[_Ranking], progress: Progress) -> pl.Series:
@@ -139,6 +139,6 @@ def _ndcg(task: SearchSet, best_rows: np.ndarray, ids: pl.Series) -> list[float]
     values = []
     for grades, rows in zip(task.grades.values(), best_rows, strict=True):
         found = [grades.get(id, 0.0) for id in ids.gather(rows[rows >= 0])]
-        ideal = sorted(grades.values(), reverse=True)[:DEPTH]
+        ideal = sorted(grades.values(), reverse=True)[:_TOP]
         values.append(discounted(found) / discounted(ideal) if ideal else 0.0)
     return values

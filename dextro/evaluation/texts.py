@@ -22,7 +22,7 @@ _TOKEN = re.compile(r"\w+|[^\w\s]")
 _LABEL_COLUMNS = ("label", "class", "category", "target")
 _TEXT_COLUMNS = ("text", "content", "sentence", "review", "document")
 _LEAST_TEXTS = 20
-_USUAL_WORDS = 100_000  # Counted exactly even in a budget that is far too small.
+_USUAL_WORDS = 100_000  # This many distinct words are counted exactly, whatever the budget.
 _PER_WORD = 200  # A Python string, in a set and then in a dict.
 
 
@@ -61,7 +61,7 @@ class TextFile:
     count: int
     longest: int
     words: int
-    """How many are distinct, or more if even they would not fit."""
+    """How many are distinct. An overestimate, if the set of them would not fit in the budget."""
     label_names: list[str]
 
     @classmethod

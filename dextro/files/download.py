@@ -57,7 +57,10 @@ def _has_checksum(file: Location, checksum: str) -> bool:
 
 
 class _Transfer:
-    """Pieces are joined only if a checksum, or else the server, vouches that they are one file."""
+    """One download. After a cut it resumes only if the parts are sure to be of one file.
+
+    They are if the file will be `checked`, or if the server gave a `version` to hold it to.
+    """
 
     def __init__(self, url: str, partial: Location, progress: Progress, checked: bool) -> None:
         self.url, self.partial, self.progress, self.checked = url, partial, progress, checked
@@ -84,7 +87,7 @@ class _Transfer:
                 self.partial.remove()
 
     def _advance(self) -> bool:
-        """Whether the file is whole. A cut further on than any before does not count as a try."""
+        """Request the rest, and say if the file is whole. A cut that made progress uses no try."""
         import requests
 
         try:

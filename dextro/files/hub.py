@@ -7,12 +7,12 @@ from typing import TypeGuard
 
 from dextro.errors import InputError, require
 from dextro.files.location import Location
+from dextro.files.model_files import SUFFIXES
 from dextro.files.paths import locate
 
 _NAME = re.compile(r"(?P<owner>[A-Za-z0-9][\w-]*)/[A-Za-z0-9][\w.-]*", re.ASCII)
 _FILE = re.compile(r".*\.[A-Za-z][A-Za-z0-9]*")  # A suffix, unlike the end of `model-v1.5`.
-# Weights in other formats are large, and may be pickles. Code is never fetched.
-_WANTED = ["*.safetensors", "*.json", "*.txt", "*.model", "README.md", "LICENSE*"]
+_WANTED = [*(f"*{suffix}" for suffix in SUFFIXES), "README.md", "LICEN[SC]E*", "NOTICE*"]
 _UNWANTED = ["onnx/*", "openvino/*", "coreml/*"]
 
 

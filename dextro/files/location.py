@@ -32,7 +32,7 @@ class Location:
     """A URL, or an absolute local path. It may hold a login, so show `str(location)` instead."""
     storage_options: dict[str, Any] = field(default_factory=dict, compare=False)
     expected_bytes: int = field(default=0, compare=False)
-    """How large a file that `open` writes here will be: an upload has only so many parts."""
+    """The size of the file that `open` will write, from which an upload sizes its parts."""
 
     def __str__(self) -> str:
         if not self.is_local:

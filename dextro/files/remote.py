@@ -144,7 +144,7 @@ class Remote:
             raise InputError(f"{archive} is an archive, which dextro only reads. Write elsewhere.")
 
         def in_its_folder(system: Any, path: str) -> T:
-            if _has_folders(system):  # On S3, this would make a bucket whose name was mistyped.
+            if _has_folders(system):  # On S3, making a folder could create a mistyped bucket.
                 _make_folder(system, path.rpartition("/")[0])
             return action(system, path)
 

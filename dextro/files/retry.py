@@ -8,7 +8,7 @@ T = TypeVar("T")
 TRIES = 10
 FIRST_WAIT_SECONDS = 0.5
 _LONGEST_WAIT_SECONDS = 8
-_BUSY = {408, 429, *range(500, 600)} - {501, 507}  # Not implemented, and full: those last.
+_BUSY = {408, 429, *range(500, 600)} - {501, 507}  # Waiting cures neither of these two.
 # By name, since every client has classes of its own, and most clients are optional.
 _NO_ANSWER = {
     *("ConnectionError", "TimeoutError"),  # Python's; botocore and requests reuse the first name.
@@ -28,8 +28,8 @@ def note_answer(server: Hashable) -> None:
 def patiently(server: Hashable, action: Callable[[], T]) -> T:
     """Repeat an action while its faults are temporary, if the server has answered before.
 
-    One that never has is more likely a wrong address, which should fail at once. One that was
-    given up on counts as that too, so that cleaning up does not wait for it all over again.
+    A server that has never answered is probably a wrong address, so the action fails at once.
+    So it does after the tries have run out, or cleaning up would wait for the server again.
     """
     import tenacity
 

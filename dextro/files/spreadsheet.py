@@ -15,6 +15,7 @@ def guard(word: str) -> str:
 
 
 def unguard(cell: str) -> str:
+    """The word that `guard` was given."""
     return cell[1:] if cell[:1] == "'" and re.match(_FORMULA, cell) else cell
 
 

@@ -43,6 +43,7 @@ def compress(data: bytes | memoryview, compression: str) -> bytes:
 @dataclass(frozen=True)
 class Stream:
     file: IO[bytes]
+    """The content, after any decompression."""
     raw: IO[bytes]
     """The file as stored. Its position measures progress."""
     name: str

@@ -36,6 +36,8 @@ Piece = Callable[[], Block]
 
 @dataclass(frozen=True)
 class Reader(ABC):
+    """An input whose format is known, and whose rows have not been read yet."""
+
     source: Source
     dims: int
     estimate: int
@@ -44,7 +46,12 @@ class Reader(ABC):
     """The count in the file's header, if it has one."""
     limit: int | None
     sequential: bool
-    """If not, the pieces are small and picklable, and can all be listed at once."""
+    """Whether pieces must be made in order. If not, they are small, and can be sent to workers."""
+
+    @classmethod
+    def counted(cls, probe: "Probe", count: int, dims: int, *own: Any) -> Self:
+        """For an input of `count` rows that can be read in any order. `own` has further fields."""
+        return cls(probe.source, dims, probe.limited(count), None, probe.limit, False, *own)
 
     @property
     def copies_rows(self) -> bool:
@@ -75,7 +82,7 @@ class _Writing:
     bytes_per_value: float = 4
 
     def carrying(self, contents: Contents) -> Self:
-        """A writer that also takes what it can of whatever these hold besides words and rows."""
+        """A writer that also keeps what it can of the rest of `contents`, such as other columns."""
         return self
 
     def check(self, words: pl.Series) -> None:
@@ -133,6 +140,10 @@ class Probe:
     size: int = 0
     """About how many bytes there are after decompression."""
     columns: ColumnChoice = field(default_factory=ColumnChoice)
+
+    def limited(self, count: int) -> int:
+        """How many rows to read, of that many."""
+        return min(count, self.limit or count)
 
     def require_unpacked(self) -> None:
         if self.packed:
@@ -195,6 +206,11 @@ def refuse_words(words: pl.Series, pattern: str, format_name: str) -> None:
             f"{format_name} cannot hold the word {quoted(bad[0])}{others}: it would not read back. "
             "Pass --replace-spaces _ to replace blanks, or write .zarr or .parquet."
         )
+
+
+def printed_bytes(decimals: int | None) -> float:
+    """About how long a value is as text, with its sign and its delimiter."""
+    return 12.5 if decimals is None else decimals + 3.5
 
 
 def row_heads(words: pl.Series) -> list[bytes]:

@@ -31,6 +31,7 @@ from dextro.vocabulary import decode_words
 @dataclass(frozen=True)
 class BinaryReader(Reader):
     start: int
+    """The offset of the first row, past the header."""
 
     def pieces(self) -> Iterator[Piece]:
         # Values may hold any byte, so a row's start is known only from the row before.

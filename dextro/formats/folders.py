@@ -31,6 +31,6 @@ class FolderWriter(ABC):
 class FolderFormat:
     name: str
     holds: Callable[[Location], bool]
-    """Whether an input is of this kind. An output with no known suffix then is too."""
+    """Whether an input is of this kind. If so, an output with no known suffix is one too."""
     writer: Callable[[Location | None], FolderWriter]
     """Given the input, if it is of this kind."""

@@ -19,14 +19,7 @@ def write_card(
 ) -> None:
     """The input's licence goes with it. A card is for sharing, so it has names but no paths."""
     head = [f"library_name: {library}", "tags: [sentence-transformers, dextro]"]
-    for name in source.children() if source else ():
-        assert source is not None
-        if name.upper().startswith(("LICENSE", "LICENCE", "NOTICE")) and (source / name).is_file():
-            (folder / name).write([(source / name).read()])
-        if name == "README.md" and (
-            found := _LICENSE.match((source / name).read().decode("latin-1"))
-        ):
-            head.append(found[1])
+    head += _copy_license(source, folder) if source else []
 
     result = provenance["result"]
     facts = {"Made from": _name(provenance["input"]["name"]), "Dimensions": result["dimensions"]}
@@ -41,11 +34,21 @@ def write_card(
         )
 
     lines = ["---", *head, "---", "", "# Text embeddings", ""]
-    lines += [f"Written by dextro {provenance['versions']['dextro']}, which it does not need.", ""]
+    lines += [f"Made by dextro {provenance['versions']['dextro']}. It loads without dextro.", ""]
     lines += [note, ""] if note else []
     lines += [f"- {label}: {value}" for label, value in facts.items()]
     lines += ["", "```python", usage, "```", "", "The licences of its inputs still apply.", ""]
     (folder / "README.md").write(["\n".join(lines).encode()])
+
+
+def _copy_license(source: Location, folder: Location) -> list[str]:
+    """Copy a model's licence files, and return the line of its card that names the licence."""
+    for name in source.children():
+        if name.upper().startswith(("LICENSE", "LICENCE", "NOTICE")) and (source / name).is_file():
+            (folder / name).write([(source / name).read()])
+    card = source / "README.md"
+    found = card.is_file() and _LICENSE.match(card.read().decode("latin-1"))
+    return [found[1]] if found else []
 
 
 def _name(path: str) -> str:

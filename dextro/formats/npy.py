@@ -8,22 +8,9 @@ import polars as pl
 from numpy.lib import format as npy
 
 from dextro.errors import InputError
-from dextro.formats.base import (
-    Block,
-    Encoder,
-    Format,
-    Probe,
-    as_float32,
-    check_dims,
-    refuse_words,
-)
+from dextro.formats.base import Block, Encoder, Format, Probe, as_float32, check_dims, refuse_words
 from dextro.formats.matrix import MatrixReader
-from dextro.formats.word_list import (
-    encode_word_list,
-    is_numbered,
-    require_word_list,
-    word_list,
-)
+from dextro.formats.word_list import encode_word_list, is_numbered, word_list
 from dextro.store.contents import Contents
 
 
@@ -38,7 +25,7 @@ class NpyReader(MatrixReader):
         if not probe.head.startswith(npy.MAGIC_PREFIX):
             return None
         probe.require_unpacked()
-        source, limit = probe.source, probe.limit
+        source = probe.source
         with source.location.open_input() as file:
             try:
                 modern = npy.read_magic(file) > (1, 0)
@@ -61,11 +48,7 @@ class NpyReader(MatrixReader):
                 f"{source} holds {present:,} of the {count:,} rows that its header gives. "
                 "The download was probably cut: fetch it again."
             )
-        if not (numbered := is_numbered(probe)):
-            require_word_list(source)
-        wanted = min(count, limit or count)
-        own = count, numbered, start, dtype, by_column
-        return cls(source, dims, wanted, None, limit, False, *own)
+        return cls.counted(probe, count, dims, count, is_numbered(probe), start, dtype, by_column)
 
     @property
     def copies_rows(self) -> bool:

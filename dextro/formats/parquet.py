@@ -64,6 +64,7 @@ class ParquetReader(Reader):
     parts: tuple[Part, ...]
     layout: Layout
     height: int
+    """The rows in a batch."""
     needs_words: bool
 
     @classmethod
@@ -80,10 +81,17 @@ class ParquetReader(Reader):
             raise InputError(f"{source} holds no rows.")
         schema, partitions = _whole_schema(source, [schemas[index] for index in filled], parts)
         layout = choose_columns(source, schema, probe.columns, partitions)
-        count, limit = sum(counts), probe.limit
         reader = cls(
-            *(source, 0, min(count, limit or count), None, limit, True),
-            *(tuple(parts), layout, 1, probe.columns.needs_words),
+            source,
+            dims=0,  # This and the height are known once the first row has been read.
+            estimate=probe.limited(sum(counts)),
+            declared=None,
+            limit=probe.limit,
+            sequential=True,
+            parts=tuple(parts),
+            layout=layout,
+            height=1,
+            needs_words=probe.columns.needs_words,
         )
         dims = len(next(reader.batches([layout.vector])).table[0].combine_chunks().flatten())
         check_dims(dims, f"The first row of {source}")
@@ -179,7 +187,7 @@ def _describe(part: Part) -> tuple[pa.Schema, int, int]:
 def _whole_schema(
     source: Source, schemas: list[pa.Schema], parts: list[Part]
 ) -> tuple[pa.Schema, list[str]]:
-    """The columns of all the files, and then those of the folders, which are also listed."""
+    """All the files' columns, then those that folders' names give; and the latter's names."""
     import pyarrow as pa
 
     try:

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 _NOTE = b"dextro"
 _ROW_NUMBERS = ("__index_level_0__", "__null_dask_index__")
-_STATE_TYPES = (b"huggingface", b"org.apache.spark.sql.parquet.row.metadata")
+# Metadata that repeats the columns' types, and so is wrong once one of them has changed.
+_TYPE_NOTES = (b"huggingface", b"org.apache.spark.sql.parquet.row.metadata")
 _MOST_NAMES = 12
 
 
@@ -113,7 +114,7 @@ def layout_to_write(layout: Layout, dims: int, adds_rows: bool = False) -> Layou
     size = dims if pa.types.is_fixed_size_list(kind) else -1
     lists = pa.large_list(value) if pa.types.is_large_list(kind) else pa.list_(value, size)
     fields[index] = fields[index].with_type(lists)
-    if adds_rows:  # They have only a word and a vector, and the word need not be a number.
+    if adds_rows:  # Added rows are null in other columns, and their words are text.
         fields = [
             one.with_type(pa.string())
             if one.name == layout.word and one.type != pa.large_string()
@@ -122,6 +123,7 @@ def layout_to_write(layout: Layout, dims: int, adds_rows: bool = False) -> Layou
         ]
     changed = {new.name for new, old in zip(fields, layout.schema, strict=True) if new != old}
     metadata = _still_true(layout.schema.metadata or {}, changed)
+    # Note which columns these are, unless a reader would choose them anyway.
     found = None
     with suppress(NotVectorsError):
         found = choose_columns("", pa.schema(fields), ColumnChoice(needs_words=False))
@@ -131,7 +133,8 @@ def layout_to_write(layout: Layout, dims: int, adds_rows: bool = False) -> Layou
 
 
 def _still_true(metadata: dict[bytes, bytes], changed: set[str]) -> dict[bytes, bytes]:
-    stale = (_NOTE, *_STATE_TYPES) if changed else (_NOTE,)
+    """A schema's metadata, without what the `changed` columns make false."""
+    stale = (_NOTE, *_TYPE_NOTES) if changed else (_NOTE,)
     kept = {key: value for key, value in metadata.items() if key not in stale}
     if changed and b"pandas" in kept:  # It also names the index, so it is corrected, not dropped.
         pandas = json.loads(kept[b"pandas"])

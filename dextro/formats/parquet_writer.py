@@ -97,6 +97,7 @@ def _alone(layout: Layout, words: pl.Series, rows: np.ndarray) -> pa.Table:
 def _among_columns(
     layout: Layout, columns: Columns, blocks: Blocks, dims: int
 ) -> Iterator[pa.Table]:
+    """The input's table with the new rows in it, followed by any rows that were added."""
     words, waiting = pl.Series(dtype=pl.String), np.empty((0, dims), np.float32)
     for part, repeats, places in columns.parts():
         wanted = len(part) - len(places)

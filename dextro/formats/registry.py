@@ -38,7 +38,7 @@ FOLDERS = [SPACY_FOLDER, STATIC_FOLDER]
 def open_reader(
     source: Source, limit: int | None, ignore_header: bool, columns: ColumnChoice
 ) -> Reader:
-    """The format is told from the content, never from the name."""
+    """The reader of the first format that recognises the content."""
     probe = replace(_probe(source, limit, ignore_header), columns=columns)
     for format in FORMATS:
         if reader := format.open(probe):

@@ -16,11 +16,7 @@ from dextro.files.location import Location
 from dextro.formats.base import Block, Format, Probe, as_float32, check_dims
 from dextro.formats.matrix import MatrixReader
 from dextro.formats.npy import NpyEncoder
-from dextro.formats.word_list import (
-    is_numbered,
-    require_word_list,
-    word_list,
-)
+from dextro.formats.word_list import is_numbered, word_list
 
 TABLE = "embeddings"
 _MOST_HEADER_BYTES = 100_000_000  # The format's own limit.
@@ -86,10 +82,7 @@ class SafetensorsReader(MatrixReader):
             )
         count, dims = tensor.shape
         check_dims(dims, source)
-        if not (numbered := is_numbered(probe)):
-            require_word_list(source)
-        wanted = min(count, probe.limit or count)
-        return cls(source, dims, wanted, None, probe.limit, False, count, numbered, tensor)
+        return cls.counted(probe, count, dims, count, is_numbered(probe), tensor)
 
     def _block(self, words: pl.Series, first: int) -> Block:
         rows = self.tensor.read(first, first + len(words))

@@ -16,7 +16,7 @@ from dextro.files.spreadsheet import unguarded
 from dextro.files.streams import LongLineError, Source, line_blocks
 from dextro.files.text import is_number
 from dextro.formats.base import BLOCK_BYTES, Block, Piece, Probe, Reader, as_float32, check_dims
-from dextro.formats.table_layout import Layout, find_layout
+from dextro.formats.table_layout import TableLayout, find_layout
 from dextro.formats.word_list import read_words, word_list
 from dextro.limits import MAX_LINE_BYTES
 from dextro.vocabulary import as_words
@@ -26,13 +26,13 @@ METADATA = "metadata.tsv"
 
 @dataclass(frozen=True)
 class TableReader(Reader):
-    layout: Layout
+    layout: TableLayout
     word_file: Location | None
 
     @classmethod
     def open(cls, probe: Probe) -> "TableReader | None":
         source = probe.source
-        find_words = partial(_word_file, source.location)  # Only a table of numbers needs to.
+        find_words = partial(_word_file, source.location)  # Only for a table with no words.
         if not probe.name or not (layout := find_layout(probe, find_words)):
             return None
         word_file = find_words() if layout.word is None else None
@@ -42,9 +42,8 @@ class TableReader(Reader):
                 f"{word_list(source.location)} or {source.location.sibling(METADATA)}."
             )
         check_dims(len(layout.values), source)
-        estimate = int(probe.size / layout.line_bytes) + 1
-        sizes = len(layout.values), min(estimate, probe.limit or estimate), None, probe.limit
-        return cls(source, *sizes, True, layout, word_file)
+        estimate, dims = probe.limited(int(probe.size / layout.line_bytes) + 1), len(layout.values)
+        return cls(source, dims, estimate, None, probe.limit, True, layout, word_file)
 
     def locations(self) -> list[Location]:
         return [self.source.location, *filter(None, [self.word_file])]
@@ -128,13 +127,13 @@ class TableReader(Reader):
                         "Put quotes round a word that holds the delimiter. Is the file cut?"
                     )
                 for index, cell in enumerate(cells):
-                    if not (
-                        is_number(cell.strip()) if index in values else cell or index != layout.word
-                    ):
-                        found = (
-                            f"{quoted(cell)}, which is not a number" if cell else "an empty cell"
+                    if not cell and (index in values or index == layout.word):
+                        raise InputError(f"{where} has an empty cell. Correct or remove the row.")
+                    if index in values and not is_number(cell.strip()):
+                        raise InputError(
+                            f"{where} has {quoted(cell)}, which is not a number. "
+                            "Correct or remove the row."
                         )
-                        raise InputError(f"{where} has {found}. Correct or remove the row.")
                 yield [
                     float(c.replace(",", ".")) if i in values else c for i, c in enumerate(cells)
                 ]

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from dextro.files.spreadsheet import guarded
-from dextro.formats.base import Encoder, Format, refuse_words
+from dextro.formats.base import Encoder, Format, printed_bytes, refuse_words
 from dextro.formats.table import METADATA, TableReader
 from dextro.formats.word_list import encode_word_list
 
@@ -19,7 +19,7 @@ class TableEncoder(Encoder):
 
     @property
     def bytes_per_value(self) -> float:  # type: ignore[override]
-        return 12.5 if self.decimals is None else self.decimals + 3.5
+        return printed_bytes(self.decimals)
 
     def check(self, words: pl.Series) -> None:
         refuse_words(words, r"^$|[\r\n]|^ ", "A table")

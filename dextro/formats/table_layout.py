@@ -16,13 +16,14 @@ WORD_HEADING = re.compile(r"(word|token|term|text|name|label|key|id|index|vocab|
 _INTEGER = re.compile(r"\d+")
 _SAMPLE_LINES = 200
 _SAMPLE_BYTES = 1 << 16
-_TELLING_WIDTH = 5  # No real row of this many values counts 0, 1, 2, 3, 4.
+_TELLING_WIDTH = 5  # A first row that counts 0, 1, 2, 3, 4 is surely a header.
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     delimiter: str
     width: int
+    """The cells in a row. `word` and `values` are places among them."""
     word: int | None
     """None if the words are in another file."""
     values: tuple[int, ...]
@@ -31,7 +32,7 @@ class Layout:
     line_bytes: float
 
 
-def find_layout(probe: Probe, has_word_list: Callable[[], object]) -> Layout | None:
+def find_layout(probe: Probe, has_word_list: Callable[[], object]) -> TableLayout | None:
     """None for anything else, and for plain GloVe text, which has a faster reader."""
     lines = [] if describe_foreign(probe.head) else _sample(probe)
     start = next((i for i, line in enumerate(lines) if _has_content(line)), len(lines))
@@ -58,7 +59,7 @@ def _has_content(line: str) -> bool:
 
 def _layout(
     probe: Probe, lines: list[str], start: int, delimiter: str, has_word_list: Callable[[], object]
-) -> Layout | None:
+) -> TableLayout | None:
     kept = [line.strip(" ") for line in lines[start:] if line.strip(" \t,;")]
     try:
         rows = list(csv.reader(kept, delimiter=delimiter, skipinitialspace=True))
@@ -86,6 +87,7 @@ def _layout(
         is_table = word is None or (delimiter == "\t" and word > 0) or (word == 0 and all_quoted)
         if counts_rows or not is_table:
             return None
+    # A first column that only numbers the rows is no dimension.
     numbered = word != 0 and all(map(_INTEGER.fullmatch, columns[0]))
     numbered &= word is not None or bool(header and not header[0])
     values = tuple(index for index in range(int(numbered), len(columns)) if index != word)
@@ -93,7 +95,8 @@ def _layout(
         values = tuple(values[i] for i in _order_of(probe, [header[index] for index in values]))
     decimal_comma = any("," in cell for index in values for cell in columns[index])
     line_bytes = sum(map(len, kept)) / len(kept) + 1
-    return Layout(delimiter, width, word, values, start + bool(header), decimal_comma, line_bytes)
+    skipped = start + bool(header)
+    return TableLayout(delimiter, width, word, values, skipped, decimal_comma, line_bytes)
 
 
 def _numbers(cells: tuple[str, ...] | list[str]) -> int:

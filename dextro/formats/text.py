@@ -14,13 +14,7 @@ import polars as pl
 from dextro.errors import InputError, quoted
 from dextro.files.streams import LongLineError, line_blocks
 from dextro.files.text import NUMBER
-from dextro.formats.base import (
-    BLOCK_BYTES,
-    Block,
-    Piece,
-    Reader,
-    non_finite_error,
-)
+from dextro.formats.base import BLOCK_BYTES, Block, Piece, Reader, non_finite_error
 from dextro.kernels.rows import first_non_finite, ranges
 from dextro.limits import MAX_LINE_BYTES, MAX_WORD_BYTES
 from dextro.vocabulary import decode_words
@@ -35,6 +29,7 @@ def split_fields(line: bytes) -> list[bytes]:
 
 
 def trailing_values(fields: list[bytes]) -> int:
+    """How many fields at the end are numbers. The first never counts, as it is the word."""
     return sum(1 for _ in takewhile(_VALUE.fullmatch, fields[:0:-1]))
 
 
@@ -45,7 +40,7 @@ def usual_dims(lines: list[list[bytes]]) -> int:
 
 
 class RowError(Exception):
-    """Carries a line's index in its block, and what is wrong with the line."""
+    """Carries a line's index in its block, and its fault: text, or a maker of the error."""
 
 
 @dataclass(frozen=True)

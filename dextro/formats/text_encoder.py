@@ -12,6 +12,7 @@ from dextro.formats.base import (
     NOT_FOR_WORD2VEC,
     Encoder,
     join_rows,
+    printed_bytes,
     refuse_words,
     row_heads,
     word2vec_header,
@@ -33,7 +34,7 @@ class TextEncoder(Encoder):
 
     @property
     def bytes_per_value(self) -> float:  # type: ignore[override]
-        return 12.5 if self.decimals is None else self.decimals + 3.5
+        return printed_bytes(self.decimals)
 
     def check(self, words: pl.Series) -> None:
         if self.with_header:
@@ -44,7 +45,8 @@ class TextEncoder(Encoder):
     def header(self, words: pl.Series, dims: int) -> bytes:
         if self.with_header:
             return word2vec_header(words, dims)
-        return codecs.BOM_UTF8 if words[0].startswith("\ufeff") else b""  # Readers drop one.
+        # Readers drop a leading BOM, so a first word that starts with one needs another.
+        return codecs.BOM_UTF8 if words[0].startswith("\ufeff") else b""
 
     def encode(self, words: pl.Series, rows: np.ndarray) -> memoryview:
         heads, values = row_heads(words), _print(rows, self.decimals).cast(pl.Binary)
@@ -54,7 +56,7 @@ class TextEncoder(Encoder):
         for start, stop in ranges(len(rows), _VALUES_IN_CACHE // rows.shape[1]):
             lines = join_rows(heads[start:stop], values[start:stop].to_list())
             _commas_to_spaces(lines, out=text[offsets[start] : offsets[stop]])
-        for row in words.str.contains(",", literal=True).arg_true():  # A word keeps its own.
+        for row in words.str.contains(",", literal=True).arg_true():  # Put back words' commas.
             text.data[offsets[row] : offsets[row] + len(heads[row])] = heads[row]
         return text.data
 

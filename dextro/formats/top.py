@@ -56,7 +56,7 @@ class Top:
     def estimate(self, by_size: int) -> int:
         """Of the rows to read. A header is believed only as far as the file's size bears it out."""
         estimate = self.trusted if self.trusted and self.trusted <= 4 * by_size else by_size
-        return max(1, min(estimate, self.probe.limit or estimate))
+        return max(1, self.probe.limited(estimate))
 
 
 def _header(head: bytes, start: int) -> tuple[int | None, int | None, int]:

@@ -26,20 +26,18 @@ def row_numbers(count: int, first: int = 0) -> pl.Series:
 
 
 def is_numbered(probe: Probe) -> bool:
-    """Whether a matrix has no word list, in a job that can do without."""
-    return not probe.columns.needs_words and not word_list(probe.source.location).exists()
-
-
-def require_word_list(matrix: Source) -> Location:
-    place = word_list(matrix.location)
-    if not place.exists():
-        raise InputError(f"{matrix} needs its words, one a line, in {place}.")
-    return place
+    """Whether a matrix has no word list. Raises if it has none, and the job needs words."""
+    place = word_list(probe.source.location)
+    if place.exists():
+        return False
+    if probe.columns.needs_words:
+        raise InputError(f"{probe.source} needs its words, one a line, in {place}.")
+    return True
 
 
 def words_of(matrix: Source, count: int) -> pl.Series:
     """The words for a matrix of `count` rows."""
-    place = require_word_list(matrix)
+    place = word_list(matrix.location)
     words = read_words(Source(place))
     if len(words) != count:
         raise InputError(f"{matrix} has {count:,} rows, but {place} has {len(words):,} words.")

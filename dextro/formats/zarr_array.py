@@ -37,6 +37,7 @@ class ZarrReader(Reader):
     array: Any
     words: pl.Series
     numbered: bool = False
+    """Whether row numbers stand in for a word list."""
 
     @classmethod
     def open(cls, probe: Probe) -> "ZarrReader | None":

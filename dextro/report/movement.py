@@ -48,7 +48,7 @@ def movement_bytes(before: Vectors, after: Vectors) -> int:
 
 
 def measure_movement(before: Vectors, after: Vectors, linked: pl.Series | None = None) -> Movement:
-    """`linked` has the lexicon's words. Without it, they are the core of `after`, if it has one."""
+    """`linked` has the lexicon's words. Without it, they are those that `after` was fitted on."""
     words, in_lexicon = _candidates(after, linked)
     (old, _), (new, _) = before.lookup(words), after.lookup(words)
     shared = np.flatnonzero(old.any(axis=1) & new.any(axis=1))

@@ -55,10 +55,8 @@ def write_report(
     """
     jinja2, target = require("jinja2", "plot"), locate(output)
     refuse_to_replace(target, overwrite)
-    asked, budget = (
-        [words] if isinstance(words, str) else list(dict.fromkeys(words)),
-        Budget.of(memory),
-    )
+    asked = [words] if isinstance(words, str) else list(dict.fromkeys(words))
+    budget = Budget.of(memory)
     budget.expect(_PLOTTING + _PER_IMAGE * len(asked) * len(vectors))
     sets = as_pair_sets(pairs or "ws353", progress, budget)
     mention_sets = as_mention_sets(mentions, progress, budget)
@@ -77,7 +75,7 @@ def write_report(
 
     embedders = {name: one.embed for name, one in embeddings.items()}
     linking = compare_linking(mention_sets, embedders, lexicons, progress, budget)
-    # The plots come last, but what the earlier work frees is not all given back by then.
+    # Held from here on, since the memory that other work frees may not be returned for the plots.
     budget.hold(_PLOTTING + _PER_IMAGE * len(asked) * len(embeddings))
     comparing = max(movement_bytes(first, one) for _, one in others)
     budget.require("this report", comparing)

@@ -1,6 +1,5 @@
 """A sentence-transformers model's folder, checked before the library sees any of it."""
 
-import json
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,10 +8,17 @@ from typing import Any
 
 from dextro.errors import InputError, quoted, require
 from dextro.files.location import Location
+from dextro.files.model_files import (
+    CONFIG,
+    SENTENCE_CONFIG,
+    SUFFIXES,
+    WEIGHTS,
+    is_more_than_a_table,
+    read_json,
+    read_modules,
+    read_settings,
+)
 
-MODULES = "modules.json"
-WEIGHTS = "model.safetensors"
-_SETTINGS = "config_sentence_transformers.json"
 _SHARDS = f"{WEIGHTS}.index.json"
 _LIBRARY = "sentence_transformers."
 _ROUTERS = {"Router", "Asym"}
@@ -21,17 +27,12 @@ _TRANSFORMERS = {"Transformer", "CLIPModel"}
 _OTHERS = {"Dense", "LayerNorm", "WeightedLayerPooling", "CNN", "LSTM", "WordEmbeddings"}
 _STOCK = {"StaticEmbedding", *_WEIGHTLESS, *_TRANSFORMERS, *_OTHERS}
 _PICKLES = (".bin", ".pt", ".pth", ".ckpt", ".pkl")
-# Weights, settings and vocabularies. An exported ONNX file would go stale in a fitted copy.
-_PARTS = (".safetensors", ".json", ".txt", ".model", ".spm", ".codes", ".tiktoken", ".jinja")
 _NO_CODE = "dextro runs no code that comes with a model."
 
 
 def is_sentence_model(folder: Location) -> bool:
     """One that is only a static table is read as vectors with a tokenizer instead."""
-    if folder.on_the_web or not (folder / MODULES).is_file():
-        return False
-    kinds = {one["type"].rpartition(".")[2] for one in _modules(folder)}
-    return not kinds <= {"StaticEmbedding", "Normalize"}
+    return not folder.on_the_web and is_more_than_a_table(folder)
 
 
 def no_words(name: object) -> InputError:
@@ -51,17 +52,13 @@ class ModelFolder:
     @classmethod
     def open(cls, location: Location, name: str) -> "ModelFolder":
         """Refuses a model that could be loaded only by running its code, or by unpickling."""
-        kind = _settings(location / _SETTINGS).get("model_type", "SentenceTransformer")
+        kind = read_settings(location / SENTENCE_CONFIG).get("model_type", "SentenceTransformer")
         if kind != "SentenceTransformer":
             raise InputError(f"{name} is a {kind}, which does not give one dense row for a text.")
-        listed = [(one["path"], one["type"]) for one in _modules(location)]
+        listed = [(one["path"], one["type"]) for one in read_modules(location)]
         paths = {PurePosixPath(), *_checked(location, PurePosixPath(), listed)}
         files = (path / file for path in paths for file in _parts(location / str(path)))
         return cls(location, name, tuple(sorted(map(str, files))))
-
-    @property
-    def modules(self) -> list[dict[str, Any]]:
-        return _modules(self.location)
 
     @property
     def weight_bytes(self) -> int:
@@ -74,33 +71,9 @@ class ModelFolder:
         return sum((self.location / one).size() for one in self.files if "tokenizer" in one)
 
 
-def _read(file: Location) -> Any:
-    try:
-        return json.loads(file.read())
-    except ValueError as error:
-        raise InputError(f"{file} is not valid JSON: {error}") from None
-
-
-def _settings(file: Location) -> dict[str, Any]:
-    found = _read(file) if file.is_file() else {}
-    if not isinstance(found, dict):
-        raise InputError(f"{file} should hold a JSON object.")
-    return found
-
-
-def _modules(folder: Location) -> list[dict[str, Any]]:
-    def is_module(one: Any) -> bool:
-        return isinstance(one, dict) and all(isinstance(one.get(k), str) for k in ("path", "type"))
-
-    found = _read(folder / MODULES)
-    if not isinstance(found, list) or not found or not all(map(is_module, found)):
-        raise InputError(f"{folder / MODULES} should list modules, each with a type and a path.")
-    return found
-
-
 def _parts(folder: Location) -> Iterator[str]:
     for name in folder.children():
-        wanted = name.endswith(_PARTS) or name.startswith(("LICENSE", "NOTICE"))
+        wanted = name.endswith(SUFFIXES) or name.startswith(("LICENSE", "NOTICE"))
         if wanted and not name.startswith((".", "dextro")) and (folder / name).is_file():
             yield name
 
@@ -124,7 +97,7 @@ def _checked(
             _check_weights(folder, kind)
         yield path
         if kind in _ROUTERS:
-            config = _settings(folder / "router_config.json") or _settings(folder / "config.json")
+            config = read_settings(folder / "router_config.json") or read_settings(folder / CONFIG)
             routes = [(key, str(value)) for key, value in config.get("types", {}).items()]
             if any(path / key == path for key, _ in routes):
                 raise InputError(f"{folder} routes to itself.")
@@ -132,9 +105,9 @@ def _checked(
 
 
 def _check_weights(folder: Location, kind: str) -> None:
-    named = [_settings(folder / "config.json").get("transformers_weights", WEIGHTS)]
+    named = [read_settings(folder / CONFIG).get("transformers_weights", WEIGHTS)]
     if kind in _TRANSFORMERS and not (folder / WEIGHTS).is_file():
-        named = list(_settings(folder / _SHARDS).get("weight_map", {}).values()) or named
+        named = list(read_settings(folder / _SHARDS).get("weight_map", {}).values()) or named
     for name in map(str, dict.fromkeys(named)):
         if name.endswith(".safetensors") and (folder / name).is_file():
             continue
@@ -154,7 +127,7 @@ def _check_settings(folder: Location) -> None:
                 f"{folder} is a PEFT adapter, whose base model is elsewhere. Merge the two first."
             )
         if name.endswith("config.json"):
-            for key, value in _entries(_read(folder / name)):
+            for key, value in _entries(read_json(folder / name)):
                 if _names_code(key, value):
                     raise InputError(
                         f"{folder / name} names code or files outside the model: its {key} is "

@@ -1,19 +1,24 @@
 """A copy of a model with a map after its last module, made of `Dense` and `Normalize` alone."""
 
-import json
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
 
 import numpy as np
 
 from dextro.errors import require
 from dextro.files.location import Location
+from dextro.files.model_files import (
+    CONFIG,
+    MODULES,
+    WEIGHTS,
+    module_entry,
+    read_modules,
+    write_json,
+)
 from dextro.kernels.maps import Affine, Map
 from dextro.sentence.encoder import Encoder
-from dextro.sentence.folder import MODULES, WEIGHTS
 
 _IDENTITY, _RELU = "torch.nn.modules.linear.Identity", "torch.nn.modules.activation.ReLU"
 
@@ -27,7 +32,7 @@ class _Dense:
     def write(self, folder: Location) -> None:
         inputs, outputs = self.matrix.shape
         config = {"in_features": inputs, "out_features": outputs, "bias": True}
-        _write_json(folder / "config.json", config | {"activation_function": self.activation})
+        write_json(folder / CONFIG, config | {"activation_function": self.activation})
         tensors = {"linear.weight": self.matrix.T, "linear.bias": self.bias}
         tensors = {name: np.ascontiguousarray(one, np.float32) for name, one in tensors.items()}
         (folder / WEIGHTS).write([require("safetensors.numpy", "sentence").save(tensors)])
@@ -38,7 +43,7 @@ def write_model(source: Encoder, maps: Sequence[Map], unit: bool, target: Locati
     for name in source.folder.files:
         (target / name).path.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile((source.folder.location / name).path, (target / name).path)
-    modules = source.folder.modules
+    modules = read_modules(source.folder.location)
     for layer in _layers(source, maps, unit):
         kind, taken = "Dense" if layer else "Normalize", {one["name"] for one in modules}
         if not layer and modules[-1]["type"].endswith(".Normalize"):
@@ -48,12 +53,11 @@ def write_model(source: Encoder, maps: Sequence[Map], unit: bool, target: Locati
             for number in count(len(modules))
             if str(number) not in taken and not (target / f"{number}_{kind}").exists()
         )
-        # Every version of the library knows its modules by these names.
-        path, type_name = f"{index}_{kind}", f"sentence_transformers.models.{kind}"
-        modules.append({"idx": index, "name": str(index), "path": path, "type": type_name})
+        path = f"{index}_{kind}"
+        modules.append(module_entry(index, kind, path))
         if layer:
             layer.write(target / path)
-    _write_json(target / MODULES, modules)
+    write_json(target / MODULES, modules)
 
 
 def _layers(source: Encoder, maps: Sequence[Map], unit: bool) -> Iterator[_Dense | None]:
@@ -68,13 +72,10 @@ def _layers(source: Encoder, maps: Sequence[Map], unit: bool) -> Iterator[_Dense
             yield _Dense(one.matrix, one.bias)
         else:
             assert one.activation == "relu" and one.share == 1
-            # No stock module skips a layer, so the row crosses it as relu(x) - relu(-x).
+            # The map adds the row to its network's output. No stock module has such a skip
+            # connection, so the row crosses the hidden layer as relu(x) - relu(-x).
             (first, second), eye = one.weights, np.eye(one.dims, dtype=np.float32)
             bias = np.pad(one.biases[0], (0, 2 * one.dims))
             yield _Dense(np.hstack([first, eye, -eye]), bias, _RELU)
             yield _Dense(np.vstack([second, eye, -eye]), one.biases[1])
         yield None
-
-
-def _write_json(file: Location, value: Any) -> None:
-    file.write([json.dumps(value, indent=2).encode()])

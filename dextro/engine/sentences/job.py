@@ -21,12 +21,13 @@ from dextro.store.contents import Fitted
 
 @dataclass(frozen=True)
 class Taught:
-    """A result before it is written, and the input's rows that are known already."""
+    """A result before it is written, and the terms that it was trained on."""
 
     maps: Sequence[Map]
     evidence: Evidence
     names: pl.Series
     rows: np.ndarray
+    """The input model's unit rows for `names`."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class ModelJob:
     temporary: bool = False
     also_reads: tuple[Location, ...] = ()
     check: bool = False
-    """Evidence is always measured, so it never needs asking for."""
+    """Never set, since this fit always measures its evidence. `is_current` reads it of any job."""
 
     def reads(self) -> list[Location | None]:
         lexicons = (one.origin for one in self.lexicons + self.antonyms)

@@ -147,7 +147,7 @@ def _write(job: ModelJob, taught: Taught, provenance: dict[str, Any], folder: Lo
     source, maps = job.model.encoder, tuple(taught.maps)
     write_model(source, maps, job.unit, folder)
     source.unload()  # The budget counts one model.
-    # A fault here would otherwise show only as worse matches, long after.
+    # Load the copy and compare, since a faulty one would show only as worse matches, long after.
     written = Encoder(ModelFolder.open(folder, job.output.target.name))
     rows = normalize(written(taught.names[:_TERMS_COMPARED]))
     if not np.allclose(rows, apply_maps(taught.rows[:_TERMS_COMPARED], maps), atol=_ROUNDING):

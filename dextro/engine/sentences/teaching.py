@@ -37,7 +37,7 @@ class Result:
 def linked_terms(
     lexicons: Sequence[Lexicon], antonyms: Sequence[Lexicon]
 ) -> tuple[Terms, list[Coverage]]:
-    """Only those with a synonym or an antonym: no other is trained on, so none is embedded."""
+    """The terms with a synonym or an antonym. No others are trained on, or need embedding."""
     terms, cover = terms_to_teach(lexicons, antonyms)
     readable = has_text(terms.names)
     coverage, terms = cover(readable, terms.names), terms.only(readable)

@@ -41,7 +41,7 @@ def ids_of(words: pl.Series) -> np.ndarray:
 
 
 def _hashes(words: pl.Series) -> np.ndarray:
-    """MurmurHash64A, which spaCy's `murmurhash` offers only to Cython. A length at a time."""
+    """MurmurHash64A, for all words of one length at once. `murmurhash` has it only for Cython."""
     hashes, sizes = np.empty(len(words), np.uint64), words.str.len_bytes().to_numpy()
     for size in np.unique(sizes).tolist():
         places = np.flatnonzero(sizes == size)

@@ -34,7 +34,7 @@ _READS_VECTORS = re.compile(
 
 
 class Keys(NamedTuple):
-    """In the file's order. That may be by frequency even where the rows' order is not."""
+    """Each key's word, id and row, in the file's order, which may put common words first."""
 
     words: pl.Series
     ids: np.ndarray
@@ -79,7 +79,7 @@ class Pipeline:
         with self._reading(STRINGS) as path:
             return list(json.loads(path.read_bytes()))
 
-    def readers(self) -> list[str]:
+    def trained_components(self) -> list[str]:
         """The components that were trained with the vectors as their input."""
         config = configparser.RawConfigParser()
         with self._reading(CONFIG) as path:
@@ -207,5 +207,5 @@ def installed_pipeline(name: object) -> Location | None:
 
 
 def _looks_like_one(folder: Location) -> bool:
-    """Two marks of three, so that one with a part missing is told which."""
+    """Two of the three will do, so that a pipeline that lacks one gets an error that names it."""
     return sum((folder / name).exists() for name in (META, CONFIG, "vocab")) >= 2

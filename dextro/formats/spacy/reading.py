@@ -17,28 +17,24 @@ from dextro.store.contents import Advice, Contents
 @dataclass(frozen=True)
 class PipelineReader(Reader):
     pipeline: Pipeline
-    readers: list[str]
+    trained_components: list[str]
 
     @classmethod
     def open(cls, probe: Probe) -> "PipelineReader | None":
         if not (pipeline := Pipeline.at(probe.source.location)):
             return None
         count, dims = pipeline.sizes()
-        wanted = min(count, probe.limit or count)
-        return cls(
-            probe.source, dims, wanted, None, probe.limit, False, pipeline, pipeline.readers()
-        )
+        return cls.counted(probe, count, dims, pipeline, pipeline.trained_components())
 
     def locations(self) -> list[Location]:
         return [self.pipeline.folder / name for name in self.pipeline.files()]
 
     def annotate(self, contents: Contents) -> Contents:
-        if not self.readers:
+        if not self.trained_components:
             return contents
-        reason = (
-            f"trained components read these vectors ({', '.join(self.readers)}), so only the "
-            "lexicon's words move"
-        )
+        names = ", ".join(self.trained_components)
+        reason = f"trained components read these vectors ({names})"
+        reason += ", so only the lexicon's words move"
         return replace(contents, advice=Advice("local", reason))
 
     def pieces(self) -> Iterator[Piece]:

@@ -15,7 +15,10 @@ from dextro.kernels.rows import chunk_height, lengths, normalize, ranges
 
 
 def deciding_words(row_of: np.ndarray, taught: np.ndarray) -> np.ndarray:
-    """A mask. The taught words of a row decide it. Other words of a row all agree, so one does."""
+    """A mask of the words whose results make up their row.
+
+    Those are a row's taught words. If it has none, its words share one result: the first's.
+    """
     decides = np.zeros(len(row_of), bool)
     decides[np.unique(row_of, return_index=True)[1]] = True
     decides &= ~np.isin(row_of, row_of[taught])

@@ -66,15 +66,15 @@ class PipelineWriter(FolderWriter):
             )
 
     def _refuse_to_break_components(self, fitted: Fitted, dims: int) -> None:
-        readers = self._pipeline.readers()
-        if not readers or fitted.keeps_lengths:
+        trained = self._pipeline.trained_components()
+        if not trained or fitted.keeps_lengths:
             return
         if dims != fitted.input_dims:
             change = f"has {dims} dimensions, not {fitted.input_dims}. Use other steps"
         else:
             change = "has lost their lengths. Leave out --unit"
         raise InputError(
-            f"Components of {self._pipeline.folder} ({', '.join(readers)}) were trained on its "
+            f"Components of {self._pipeline.folder} ({', '.join(trained)}) were trained on its "
             f"vectors, and the result {change}, or write another format."
         )
 
@@ -106,6 +106,6 @@ class PipelineWriter(FolderWriter):
 
 
 def _stamps(pipeline: Pipeline) -> dict[str, tuple[int, int]]:
-    """The components are copied long after the job took their fingerprint."""
+    """Each file's size and time, to notice a change between the job's start and the copy."""
     found = {name: (pipeline.folder / name).path.stat() for name in pipeline.files()}
     return {name: (stat.st_size, stat.st_mtime_ns) for name, stat in found.items()}

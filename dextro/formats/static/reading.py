@@ -1,16 +1,15 @@
 """Read a static model's folder as vectors with a tokenizer."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from dextro.errors import InputError
 from dextro.files.location import Location
+from dextro.files.model_files import CONFIG, MODULES, SENTENCE_CONFIG, WEIGHTS, is_more_than_a_table
 from dextro.formats.base import Block, Format, Piece, Probe, Reader, as_float32, check_dims
 from dextro.formats.safetensors import TABLE, Tensor, tensors_in
 from dextro.kernels.rows import chunk_height, ranges
@@ -18,37 +17,17 @@ from dextro.store.contents import Contents
 from dextro.text.subwords import SubwordTokenizer
 from dextro.vocabulary import as_words
 
-WEIGHTS, TOKENIZER, CONFIG, MODULES = (
-    "model.safetensors",
-    "tokenizer.json",
-    "config.json",
-    "modules.json",
-)
-PROMPTS = "config_sentence_transformers.json"
+TOKENIZER = "tokenizer.json"
 _TABLES = (TABLE, "embedding.weight")
 _PER_TOKENIZER_BYTE = 40  # Parsed by the library, and its tokens as Python strings.
 
 
 def table_folder(folder: Location) -> Location | None:
     """Where a model's table and tokenizer are, if it is no more than those."""
-    modules = read_json(folder / MODULES, list)
-    kinds = [str(one.get("type")).rpartition(".")[2] for one in modules if isinstance(one, dict)]
-    if set(kinds) - {"StaticEmbedding", "Normalize"}:
+    if is_more_than_a_table(folder):
         return None
-    return next(
-        (one for one in (folder, folder / "0_StaticEmbedding") if (one / TOKENIZER).is_file()), None
-    )
-
-
-def read_json(file: Location, kind: type) -> Any:
-    """Empty, if there is no such file."""
-    try:
-        found = json.loads(file.read()) if file.is_file() else kind()
-    except ValueError as error:
-        raise InputError(f"{file} is not valid JSON: {error}.") from None
-    if not isinstance(found, kind):
-        raise InputError(f"{file} should hold a JSON {'list' if kind is list else 'object'}.")
-    return found
+    places = folder, folder / "0_StaticEmbedding"
+    return next((one for one in places if (one / TOKENIZER).is_file()), None)
 
 
 @dataclass(frozen=True)
@@ -76,6 +55,7 @@ class _Rows:
 @dataclass(frozen=True)
 class StaticReader(Reader):
     inner: Location
+    """The folder that holds the table and the tokenizer."""
     rows: _Rows
     tokenizer: SubwordTokenizer
 
@@ -105,9 +85,9 @@ class StaticReader(Reader):
         per_token = [one.shape for one in (rows.mapping, rows.weights) if one]
         if set(per_token) - {(count,)} or (not rows.mapping and table.shape[0] < count):
             raise InputError(
-                f"{folder}: its tokenizer has {count:,} tokens, and its table has not."
+                f"{folder}: its table does not have a row for each of its {count:,} tokens."
             )
-        return cls(probe.source, table.shape[1], count, None, None, False, inner, rows, tokenizer)
+        return cls.counted(probe, count, table.shape[1], inner, rows, tokenizer)
 
     @property
     def piece_bytes(self) -> int:
@@ -115,7 +95,7 @@ class StaticReader(Reader):
         return shared + _PER_TOKENIZER_BYTE * len(self.tokenizer.definition) // 4
 
     def locations(self) -> list[Location]:
-        settings = (self.source.location / name for name in (CONFIG, MODULES, PROMPTS))
+        settings = (self.source.location / name for name in (CONFIG, MODULES, SENTENCE_CONFIG))
         return [self.inner / WEIGHTS, self.inner / TOKENIZER, *filter(Location.is_file, settings)]
 
     def pieces(self) -> Iterator[Piece]:

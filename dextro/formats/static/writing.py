@@ -1,6 +1,5 @@
 """Write vectors as a folder that both model2vec and sentence-transformers load."""
 
-import json
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,18 +7,20 @@ import numpy as np
 import polars as pl
 
 from dextro.files.location import Location
+from dextro.files.model_files import (
+    CONFIG,
+    MODULES,
+    SENTENCE_CONFIG,
+    WEIGHTS,
+    module_entry,
+    module_kinds,
+    read_settings,
+    write_json,
+)
 from dextro.formats.folders import FolderFormat, FolderWriter, WriteRows
 from dextro.formats.model_card import write_card
 from dextro.formats.safetensors import SafetensorsEncoder
-from dextro.formats.static.reading import (
-    CONFIG,
-    MODULES,
-    PROMPTS,
-    TOKENIZER,
-    WEIGHTS,
-    read_json,
-    table_folder,
-)
+from dextro.formats.static.reading import TOKENIZER, table_folder
 from dextro.formats.static.word_tokenizer import UNKNOWN, word_tokenizer
 from dextro.store.contents import Contents
 from dextro.store.tables import ArrayTable, Stacked
@@ -44,33 +45,22 @@ class StaticWriter(FolderWriter):
             (folder / TOKENIZER).write([contents.tokenizer_json.encode()])
         write_rows(contents, SafetensorsEncoder(), folder / WEIGHTS)
 
-        config = self._config() | {
-            "hidden_dim": contents.table.shape[1],
-            "embedding_dtype": "float32",
-        }
+        config = self._config()
+        config |= {"hidden_dim": contents.table.shape[1], "embedding_dtype": "float32"}
         config.pop("vocabulary_quantization", None)  # Each token now has a row of its own.
-        kinds = {"StaticEmbedding": "."} | (
-            {"Normalize": "1_Normalize"} if config["normalize"] else {}
-        )
-        modules = [
-            {
-                "idx": at,
-                "name": str(at),
-                "path": path,
-                "type": f"sentence_transformers.models.{kind}",
-            }
-            for at, (kind, path) in enumerate(kinds.items())
-        ]
-        for name, content in ((CONFIG, config), (MODULES, modules)):
-            (folder / name).write([json.dumps(content, indent=2).encode()])
-        if self.source and (self.source / PROMPTS).is_file():
-            (folder / PROMPTS).write([(self.source / PROMPTS).read()])
+        modules = [module_entry(0, "StaticEmbedding", ".")]
+        if config["normalize"]:
+            modules.append(module_entry(1, "Normalize", "1_Normalize"))
+        write_json(folder / CONFIG, config)
+        write_json(folder / MODULES, modules)
+        if self.source and (self.source / SENTENCE_CONFIG).is_file():
+            (folder / SENTENCE_CONFIG).write([(self.source / SENTENCE_CONFIG).read()])
 
     def _config(self) -> dict[str, Any]:
-        """model2vec's. A new one cuts no long text short, as sentence-transformers does not."""
+        """model2vec's settings. New ones read a long text whole, as sentence-transformers does."""
         source, usual = self.source, {"model_type": "model2vec", "max_length": None}
-        normalizes = not source or "Normalize" in str(read_json(source / MODULES, list))
-        return {"normalize": normalizes} | ((source and read_json(source / CONFIG, dict)) or usual)
+        normalizes = not source or "Normalize" in module_kinds(source)
+        return {"normalize": normalizes} | ((source and read_settings(source / CONFIG)) or usual)
 
     def describe(self, folder: Location, provenance: dict[str, Any]) -> None:
         write_card(folder, self.source, provenance, "model2vec", _USAGE)

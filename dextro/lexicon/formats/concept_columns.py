@@ -49,7 +49,10 @@ def named_concept_columns(cells: Sequence[str]) -> ConceptColumns | None:
 
 
 def find_concept_columns(top: list[Row], sure: bool) -> tuple[ConceptColumns, int] | None:
-    """The columns, and how many rows come before the concepts. With no header, ids come first."""
+    """The columns, and how many rows come before the concepts.
+
+    With no header, ids come first. They must look like ids, unless the caller is `sure`.
+    """
     for index, (_, cells) in enumerate(top[:10]):
         if columns := named_concept_columns(cells):
             return columns, index + 1
@@ -65,9 +68,8 @@ def concepts(rows: Iterable[Row], columns: ConceptColumns, origin: object) -> It
         names = [cell_at(cells, index) for index in columns.names]
         for cell in (cell_at(cells, index) for index in columns.lists):
             # A name may hold a comma, so commas divide only where nothing surer does.
-            names += re.split(
-                "[|\n]" if re.search("[|\n]", cell) else ";" if ";" in cell else ",", cell
-            )
+            divider = next((mark for mark in ("[|\n]", ";") if re.search(mark, cell)), ",")
+            names += re.split(divider, cell)
         names = [unguard(name.strip()) for name in names if name.strip()]
         if names and not cell_at(cells, columns.id):
             raise InputError(

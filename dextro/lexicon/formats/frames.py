@@ -59,6 +59,7 @@ def add_frame(table: pl.LazyFrame, origin: object, builder: EdgeBuilder) -> None
         if not sound.all():
             head, tail, *_ = links.filter(~sound).row(0)
             raise InputError(f"{origin}: the link {head!r}, {tail!r} needs a weight of 0 or more.")
+        # A relation that has no name, such as a label of 0, says that there is no link.
         names = {name: relation_name(name) for name in links["kind"].unique()}
         links = links.filter(pl.col("kind").is_in([k for k in names if names[k] is not None]))
         builder.add(

@@ -92,7 +92,7 @@ def _values(term: dict[str, Any], tag: str) -> list[str]:
 
 
 def _synonyms(clauses: list[str], where: str) -> dict[str, list[str]]:
-    """By scope. obonet would take a `!` between the quotes for the start of a comment."""
+    """By scope. Read here, as obonet takes a `!` between the quotes for the start of a comment."""
     found: dict[str, list[str]] = {}
     for tag, _, value in (clause.partition(":") for clause in clauses):
         if tag in _SYNONYM_TAGS:

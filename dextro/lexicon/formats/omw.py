@@ -9,7 +9,8 @@ from dextro.lexicon.formats.base import Concept, Layout, Peek, Record, Skipped
 from dextro.lexicon.formats.thesaurus_text import bad_line, entry_lines, opens_with
 
 _SYNSET = re.compile(r"\d{8}-[a-z]", re.ASCII)
-# Other delimiters are claimed too, and refused: as a table, `lemma` would be read as a word.
+# This also matches other delimiters than tabs, so as to refuse them: read as a plain table, such a
+# file would make `lemma` a word.
 _ROW_START = re.compile(rf'"?{_SYNSET.pattern}[\s,;|"]+([\w-]+:)?(lemma|def|exe)\b', re.IGNORECASE)
 _LEMMA = re.compile(r"([\w-]+:)?lemma", re.IGNORECASE)
 _GAPS = ("GAP!", "PSEUDOGAP!")

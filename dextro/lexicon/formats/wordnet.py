@@ -32,7 +32,7 @@ KINDS = {
     "full": (*_RICH, ANTONYM),
 }
 _PER_BYTE = 6  # Of the data files, whose synsets are all held as Python objects.
-_BYTES_PER_LINK = 8
+_BYTES_PER_LINK = 8  # The data files give about one link for this many bytes.
 _MARKER = re.compile(r"\([a-z]+\)$")  # An adjective's position, as in `galore(ip)`.
 
 

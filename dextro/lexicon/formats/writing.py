@@ -32,13 +32,13 @@ def layout_for(target: Location, asked: str | None) -> str:
 
 
 def links_written(edges: Edges, layout: str) -> int:
-    """A layout of links must list every pair of a concept's names."""
+    """The file's entries. A layout of links lists each pair of a concept's names."""
     expands = layout in ("edges", "parquet", "adjacency")
     return len(edges) + (edges.concepts.links if expands else len(edges.concepts.names))
 
 
 def write(edges: Edges, target: Location, layout: str) -> dict[str, int]:
-    """Returns what the layout could not hold."""
+    """Write the file, and return counts of what the layout could not hold."""
     name, compression = split_compression(target.name)
     delimiter, left_out = "\t" if name.endswith(".tsv") else ",", Counter[str]()
     if layout == "parquet":

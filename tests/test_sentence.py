@@ -215,7 +215,7 @@ def test_a_cluster_gives_the_same_results(model):
         ),
         ("fit model -l terms.tsv -o out --steps retro", "linear or mlp"),
         ("fit model -l terms.tsv -o out --add-words", "--add-words does not apply"),
-        ("fit model -l terms.tsv -o out --floor neighbors-kept=0.5", "Remove that floor"),
+        ("fit model -l terms.tsv -o out --floor neighbors-kept=0.5", "Remove the floor"),
         ("fit model -l terms.tsv -o out --memory 500MiB", "Pass --memory"),
     ],
 )

@@ -6,7 +6,7 @@ import dextro
 from dextro.cli import options as shared
 from dextro.cli.terminal import Terminal
 
-_FITTED_HELP = "A store that dextro fit wrote, an adapter, or a model's folder that holds one."
+_FITTED_HELP = "A .zarr that dextro fit wrote, an adapter, or a model's folder that holds one."
 _OUTPUT_HELP = "The suffix picks the format: .safetensors or .onnx."
 
 
@@ -17,7 +17,11 @@ def command(
     output: Annotated[str, Option("--output", "-o", metavar="PATH", help=_OUTPUT_HELP)],
     **options: Any,
 ) -> None:
-    """Save a fit's maps as one small file."""
+    """Save what a fit does to any vector, as one small file.
+
+    This file is an adapter. It holds the fit's maps: the matrices or small networks that every
+    vector went through. Use it with dextro apply, from Python, or in any ONNX runtime.
+    """
     from dextro.files.paths import locate
 
     adapter = dextro.save_adapter(fitted, output, **options)

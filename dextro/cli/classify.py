@@ -12,14 +12,24 @@ def command(
     terminal: Terminal,
     vectors: shared.ManyVectors,
     data: Annotated[str, Option(metavar="FILE", help="A CSV with the columns label and text.")],
-    mode: Annotated[str, Option(metavar="NAME", help="frozen, trainable or both.")] = "both",
+    mode: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="Whether training may change the vectors: frozen, trainable or both.",
+        ),
+    ] = "both",
     seeds: Annotated[int, Option(metavar="N", help="Runs of each, with different splits.")] = 3,
-    baseline: Annotated[bool, Option(help="Also try random embeddings.")] = True,
+    baseline: Annotated[bool, Option(help="Also try random vectors.")] = True,
     max_tokens: Annotated[int, Option(metavar="N", help="Cut texts after this many tokens.")] = 100,
-    epochs: Annotated[int, Option(metavar="N", help="The most, if it does not stop early.")] = 30,
+    epochs: Annotated[int, Option(metavar="N", help="The most passes over the texts.")] = 30,
     **options: Any,
 ) -> None:
-    """Compare embeddings by a TextCNN's accuracy."""
+    """Compare vectors by how well they classify your texts.
+
+    It trains a small convolutional network (a TextCNN) on each set of vectors, and reports its
+    accuracy on texts that it was not trained on.
+    """
     results = dextro.classify(
         vectors,
         data,

@@ -4,7 +4,6 @@ from typer import Option
 
 import dextro
 from dextro.cli import options as shared
-from dextro.cli.mentions import Mentions
 from dextro.cli.terminal import Terminal
 
 
@@ -13,10 +12,10 @@ def command(
     terminal: Terminal,
     vectors: shared.ManyVectors,
     pairs: shared.Pairs = None,
-    mentions: Mentions = None,
+    mentions: shared.Mentions = None,
     search: Annotated[
         list[str] | None,
-        Option(metavar="FOLDER", help="A search set in BEIR's layout, for nDCG@10. May repeat."),
+        Option(metavar="FOLDER", help="Documents and queries, in BEIR's layout. May repeat."),
     ] = None,
     bootstrap: Annotated[
         int, Option(metavar="N", help="Resamples for 95% intervals; 0 for none.")
@@ -24,7 +23,7 @@ def command(
     split: Annotated[
         bool,
         Option(
-            "--split", help="Also score by whether the words were in a fit's lexicon, or in -l."
+            "--split", help="Also score pairs by whether their words were in the fit's lexicon."
         ),
     ] = False,
     lexicons: shared.Lexicons = None,
@@ -33,7 +32,12 @@ def command(
     seed: shared.Seed = 0,
     **options: Any,
 ) -> None:
-    """Score embeddings on word pairs, sentence pairs, linking and search, side by side."""
+    """Score vectors or models, side by side.
+
+    Pairs are scored by Spearman's correlation with people's ratings, mentions by how often they
+    find their concept, and a search by nDCG@10. With none of those, WordSim-353 is scored. Brackets
+    hold 95% intervals, and a change is from the first vectors.
+    """
     from dextro.evaluation.inputs import open_within
     from dextro.evaluation.linking import check_mentions
     from dextro.evaluation.similarity import read_sets

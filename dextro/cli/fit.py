@@ -5,7 +5,6 @@ from typer import Argument, Option
 import dextro
 from dextro.cli import options as shared
 from dextro.cli import summary
-from dextro.cli.mentions import Mentions
 from dextro.cli.terminal import Terminal
 from dextro.errors import InputError
 
@@ -20,7 +19,10 @@ def command(
     ] = None,
     adapter: Annotated[
         str | None,
-        Option(metavar="FILE", help="Also save the fit's maps, as .safetensors or .onnx."),
+        Option(
+            metavar="FILE",
+            help="Also save what the fit does to any vector, as .safetensors or .onnx.",
+        ),
     ] = None,
     groups: shared.Groups = None,
     antonyms: shared.Antonyms = None,
@@ -30,10 +32,11 @@ def command(
         str | None,
         Option(
             metavar="LIST",
-            help="Such as retro:1,extro or retro:10:alpha=2. There are retro, extro, shrink, "
-            "whiten, edge, contrast, compose, "
-            "learn, counterfit, attract-repel, explicit and functional. "
-            "For a sentence model, linear or mlp.",
+            help="Methods to run in order, such as retro:1,extro or retro:10:alpha=2. retro moves "
+            "each listed word towards its synonyms. extro transforms all words so that synonyms "
+            "lie closer. docs/methods.md describes these and shrink, whiten, edge, contrast, "
+            "compose, learn, counterfit, attract-repel, explicit and functional. For a sentence "
+            "model, linear or mlp.",
         ),
     ] = None,
     rounds: Annotated[int | None, Option(metavar="N", help="Repeat the steps N times.")] = None,
@@ -41,35 +44,44 @@ def command(
         str | None,
         Option(
             metavar="NAME",
-            help="local, balanced, general, similarity or terms. [default: chosen for the lexicon]",
+            help="Ready-made steps: local (moves only the lexicon's words), terms (for phrases), "
+            "balanced (for a large lexicon), general (for words that it lacks) or similarity (for "
+            "strict synonymy). [default: chosen for the lexicon]",
         ),
     ] = None,
     add_words: Annotated[
-        bool, Option("--add-words", help="Append rows for the lexicon's words that have none.")
+        bool, Option("--add-words", help="Add vectors for the lexicon's words that have none.")
     ] = False,
     check: Annotated[
-        bool, Option("--check", help="Show evidence from held-out words, as the default does.")
+        bool, Option("--check", help="Also test the steps on held-out words, as the default does.")
     ] = False,
     hold_out: Annotated[
         list[str] | None,
-        Option(metavar="FILE", help="Word lists or similarity sets to keep out of the lexicons."),
+        Option(metavar="FILE", help="Word lists or rated pairs to keep out of the lexicons."),
     ] = None,
     pairs: shared.Pairs = None,
-    mentions: Mentions = None,
+    mentions: shared.Mentions = None,
     floor: Annotated[
         list[str] | None,
         Option(
             metavar="NAME=SCORE",
-            help="Publish nothing if a set of pairs or mentions, held-out, held-out-gain or "
-            "neighbors-kept scores lower. May repeat.",
+            help="Write nothing if NAME scores lower, as in simlex=0.6. NAME is a set of pairs or "
+            "mentions, or held-out, held-out-gain or neighbors-kept. May repeat.",
         ),
     ] = None,
     config: Annotated[
-        str | None, Option(metavar="FILE", help="A TOML job file. Options given here outrank it.")
+        str | None, Option(metavar="FILE", help="A TOML job file. Options given here override it.")
     ] = None,
     **options: Any,
 ) -> None:
-    """Teach vectors a lexicon."""
+    """Improve vectors or a model with a lexicon.
+
+    A lexicon lists terms that belong together: a thesaurus, a catalogue, an ontology or WordNet.
+    The fit moves such terms closer. With no --steps or --preset, it chooses its own method, and
+    shows how well that works on terms that it held out.
+
+    Example: dextro fit sample -l sample-wordnet -o fitted.zarr
+    """
     from dextro.jobfile import read_job
 
     job = read_job(config) if config else {}

@@ -12,30 +12,36 @@ if TYPE_CHECKING:
     from dextro import Vectors
     from dextro.sentence_model import SentenceModel
 
+_LABELS = {"first_words": "first words", "format": "format version", "chunk_rows": "words a chunk"}
+
 
 @shared.with_options(*shared.READING, *shared.RUNNING)
 def command(
     terminal: Terminal,
-    store: Annotated[str, Argument(help="A store, vectors in any format, or a lexicon.")],
+    path: Annotated[str, Argument(help="Vectors in any format, a model, or a lexicon.")],
     verify: Annotated[
-        bool, Option("--verify", help="Read a whole store, and check every chunk.")
+        bool, Option("--verify", help="Check a .zarr or a sentence model for damage.")
     ] = False,
     layout: Annotated[
         str | None, Option(metavar="NAME", help="Read it as a lexicon in this layout.")
     ] = None,
     **options: Any,
 ) -> None:
-    """Describe vectors and where they came from, or a lexicon and how it is understood."""
+    """Describe vectors, a model or a lexicon.
+
+    For vectors or a model, it shows what they hold and how dextro made them, if it did. For a
+    lexicon, it shows how the file is understood, with examples.
+    """
     from dextro.cli import inspect_lexicon
     from dextro.sentence_model import SentenceModel
 
-    found = inspect_lexicon.vectors_or_lexicon(terminal, store, layout, options)
+    found = inspect_lexicon.vectors_or_lexicon(terminal, path, layout, options)
     if isinstance(found, SentenceModel):
-        _describe_model(terminal, store, found, verify)
+        _describe_model(terminal, path, found, verify)
     elif isinstance(found, dextro.Vectors):
-        _describe(terminal, store, found, verify, options)
+        _describe(terminal, path, found, verify, options)
     elif verify:
-        raise dextro.InputError(f"{store} is a lexicon, so it has no checksums to verify.")
+        raise dextro.InputError(f"{path} is a lexicon, so it has no checksums to verify.")
     else:
         inspect_lexicon.describe(terminal, found)
 
@@ -63,7 +69,7 @@ def _origin(record: dict[str, Any]) -> list[tuple[str, str]]:
 
 
 def _describe(
-    terminal: Terminal, store: str, vectors: "Vectors", verify: bool, options: dict[str, Any]
+    terminal: Terminal, path: str, vectors: "Vectors", verify: bool, options: dict[str, Any]
 ) -> None:
     from dextro.engine.summary import Summary
     from dextro.store.layout import FORMAT
@@ -71,7 +77,7 @@ def _describe(
 
     if verify and (faults := vectors.verify(progress=terminal.progress, **options)):
         more = f"; and {len(faults) - 10:,} more" if len(faults) > 10 else ""
-        raise DextroError(f"The store is damaged: {'; '.join(faults[:10])}{more}. Make it again.")
+        raise DextroError(f"{path} is damaged: {'; '.join(faults[:10])}{more}. Make it again.")
     contents, record = vectors.contents, vectors.provenance
     facts: dict[str, Any] = {
         "words": len(vectors),
@@ -87,11 +93,11 @@ def _describe(
         terminal.json(facts | counts | {"verified": verify, "provenance": record})
         return
     rows = [
-        (name.replace("_", " "), " ".join(value) if isinstance(value, list) else f"{value:,}")
+        (_LABELS.get(name, name), " ".join(value) if isinstance(value, list) else f"{value:,}")
         for name, value in facts.items()
     ]
-    made = Summary(store, repeated_words=contents.repeats, non_utf8_words=contents.escaped)
+    made = Summary(path, repeated_words=contents.repeats, non_utf8_words=contents.escaped)
     if record:
         rows += _origin(record)
-        made = Summary.from_record(store, record["result"])
+        made = Summary.from_record(path, record["result"])
     terminal.table(rows + summary.details(made) + [("verified", "every chunk is whole")] * verify)

@@ -10,16 +10,15 @@ from dextro.cli.terminal import Terminal
 if TYPE_CHECKING:
     from dextro import Lexicon
 
-app = Typer(
-    help="Build or convert a lexicon file, or check one against vectors.", no_args_is_help=True
-)
+app = Typer(help="Build, convert or check a lexicon file.", no_args_is_help=True)
 Target = Annotated[
     str,
     Option(
         "--output",
         "-o",
         metavar="FILE",
-        help="Adjacency lines or, for .csv, .tsv, .parquet and .jsonl, links with their types.",
+        help="A .csv, .tsv, .parquet or .jsonl file keeps each link's type. Any other gets lines "
+        "of a word and its neighbours.",
     ),
 ]
 
@@ -30,15 +29,20 @@ def wordnet(
     terminal: Terminal,
     output: Target,
     source: Annotated[
-        str, Argument(help="WordNet's folder or archive, else it is downloaded.")
+        str, Argument(help="WordNet's folder or archive. By default, it is downloaded.")
     ] = "wordnet",
     kind: Annotated[
-        str, Option(metavar="NAME", help="synonyms, all, rich, antonyms or full.")
+        str,
+        Option(
+            metavar="NAME",
+            help="Which links: synonyms, all (also broader and narrower words), rich (also "
+            "similar and derived ones), antonyms, or full (rich and antonyms).",
+        ),
     ] = "all",
     overwrite: bool = False,
     **options: Any,
 ) -> None:
-    """From WordNet."""
+    """Build a lexicon from WordNet."""
     budget = shared.take_budget(options)
     built = dextro.Lexicon.from_wordnet(source, kind, memory=budget, progress=terminal.progress)
     _write(terminal, built, output, overwrite, budget)
@@ -51,7 +55,7 @@ def ppdb(
     source: Annotated[str, Argument(help="A PPDB 1.0 or 2.0 file, which may be compressed.")],
     output: Target,
     antonyms: Annotated[
-        bool, Option("--antonyms", help="Take the Exclusion rules instead.")
+        bool, Option("--antonyms", help="Take its antonyms: the Exclusion rules.")
     ] = False,
     min_score: Annotated[
         float | None, Option(metavar="X", help="The least PPDB2.0Score to keep.")
@@ -59,7 +63,7 @@ def ppdb(
     overwrite: bool = False,
     **options: Any,
 ) -> None:
-    """From the Paraphrase Database."""
+    """Build a lexicon from the Paraphrase Database."""
     budget = shared.take_budget(options)
     built = dextro.Lexicon.from_ppdb(source, antonyms=antonyms, min_score=min_score, memory=budget)
     _write(terminal, built, output, overwrite, budget)
@@ -71,7 +75,7 @@ def neighbors(
     terminal: Terminal,
     vectors: shared.VectorsArgument,
     output: Target,
-    k: Annotated[int, Option("-k", metavar="N", help="Neighbours a word, at most.")] = 5,
+    k: Annotated[int, Option("-k", metavar="N", help="The most links from each word.")] = 5,
     min_cosine: Annotated[float, Option(metavar="X", help="The least cosine of a link.")] = 0.6,
     first: Annotated[
         int, Option("--limit", metavar="N", help="Link only the first N words.")
@@ -79,7 +83,7 @@ def neighbors(
     overwrite: bool = False,
     **options: Any,
 ) -> None:
-    """From the vectors' own near neighbours."""
+    """Build a lexicon that links each word to its nearest words."""
     from dextro.files.paths import locate, refuse_to_replace
 
     refuse_to_replace(locate(output), overwrite, [locate(vectors)])
@@ -106,7 +110,7 @@ def convert(
     overwrite: bool = False,
     **options: Any,
 ) -> None:
-    """From one layout to another."""
+    """Write a lexicon in another layout."""
     budget = shared.take_budget(options)
     read = dextro.Lexicon.read(source, layout, memory=budget, progress=terminal.progress, **options)
     _write(terminal, read, target, overwrite, budget, to)
@@ -122,7 +126,10 @@ def unmatched(
     layout: shared.Layout = None,
     **options: Any,
 ) -> None:
-    """List the terms that a fit cannot use: they, or all their neighbours, have no row."""
+    """List a lexicon's terms that a fit cannot use.
+
+    Either the term has no vector, or none of the terms that it is linked to has one.
+    """
     from dextro.evaluation.inputs import open_within
     from dextro.lexicon.given import as_lexicons
 

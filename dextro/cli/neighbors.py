@@ -14,17 +14,17 @@ def command(
     terminal: Terminal,
     vectors: shared.VectorsArgument,
     words: Annotated[list[str], Argument(help="The words to look up.")],
-    k: Annotated[int, Option("-k", metavar="N", help="Neighbours a word.")] = 10,
+    k: Annotated[int, Option("-k", metavar="N", help="How many to list for each word.")] = 10,
     **options: Any,
 ) -> None:
-    """List words' exact nearest neighbours, by cosine."""
+    """List the nearest words to some words, by cosine."""
     opened = shared.open_vectors(terminal, vectors, options)
     found = opened.iter_neighbors(words, k, progress=terminal.progress, **options)
     if terminal.as_json:
         _print_json(found, terminal)
         return
     for word, near in found:
-        lonely = f"{word} has no neighbours: its row is zero, or the only one"
+        lonely = f"{word} has no neighbours: its vector is zero, or the only one"
         terminal.say(word if near else lonely)
         terminal.table([[f"  {cosine:6.3f}", other] for other, cosine in near])
 

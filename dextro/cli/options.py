@@ -17,8 +17,14 @@ if TYPE_CHECKING:
     from dextro import Vectors
     from dextro.lexicon.given import LexiconFile
 
-VECTORS_HELP = "A store, a file of any format, a model, a URL, or a name such as glove.42B.300d."
-OUTPUT_HELP = "The suffix picks the format: .zarr, .txt, .vec, .bin, .parquet, .npy, .csv or .tsv."
+VECTORS_HELP = (
+    "A file of vectors in any format, a .zarr folder, a model's folder or name, a URL, or a "
+    "public set such as glove.42B.300d."
+)
+OUTPUT_HELP = (
+    "The suffix picks the format: .zarr (dextro's own, the fastest), .txt, .vec, .bin, .parquet, "
+    ".npy, .safetensors, .csv or .tsv. With none, a model is written as a folder."
+)
 
 VectorsArgument = Annotated[str, Argument(help=VECTORS_HELP)]
 ManyVectors = Annotated[list[str], Argument(help=VECTORS_HELP)]
@@ -33,18 +39,29 @@ def _paths(*flags: str, help: str) -> Any:
 
 
 Lexicons = Annotated[
-    list[str] | None, _paths("--lexicon", "-l", help="A lexicon file, or wordnet. May repeat.")
+    list[str] | None,
+    _paths(
+        "--lexicon", "-l", help="A thesaurus, a term list or an ontology; or wordnet. May repeat."
+    ),
 ]
 Groups = Annotated[
     list[str] | None,
-    _paths("--groups", help="A lexicon with a group of synonyms a line. May repeat."),
+    _paths("--groups", help="A lexicon in which each line is a group of synonyms. May repeat."),
 ]
 Antonyms = Annotated[
     list[str] | None, _paths("--antonyms", help="A lexicon of words to push apart. May repeat.")
 ]
 Pairs = Annotated[
     list[str] | None,
-    _paths("--pairs", help="Rated word or sentence pairs: files, or names such as men and simlex."),
+    _paths(
+        "--pairs",
+        help="Word or sentence pairs that people rated, to score on: files, or public sets such "
+        "as ws353, men and simlex.",
+    ),
+]
+Mentions = Annotated[
+    list[str] | None,
+    _paths("--mentions", help="Tables of texts and their right concepts, to score linking on."),
 ]
 Layout = Annotated[
     str | None,
@@ -54,15 +71,17 @@ Layout = Annotated[
         "concepts, solr, mythes, openthesaurus, omw, cilin, conceptnet, obo, skos or json.",
     ),
 ]
-Directed = Annotated[bool, Option("--directed", help="Links go only from a line's first word.")]
+Directed = Annotated[
+    bool, Option("--directed", help="Link a line's first word to the rest, but not back.")
+]
 Seed = Annotated[int, Option(min=0, metavar="N", help="Seed for the random choices.")]
 
 _SHARED: dict[str, tuple[Any, Any]] = {
     "member": (str | None, Option(metavar="NAME", help="The file to read in an archive.")),
-    "limit": (int | None, Option(metavar="N", help="Read only the first N rows.")),
+    "limit": (int | None, Option(metavar="N", help="Read only the first N vectors.")),
     "ignore_header": (
         bool,
-        Option("--ignore-header", help="Go on if the header's count is wrong."),
+        Option("--ignore-header", help="Go on if the file's header miscounts its vectors."),
     ),
     "word_column": (str | None, Option(metavar="NAME", help="Parquet's column of words or ids.")),
     "vector_column": (str | None, Option(metavar="NAME", help="Parquet's column of vectors.")),
@@ -70,24 +89,30 @@ _SHARED: dict[str, tuple[Any, Any]] = {
         str | None,
         Option(metavar="NAME", help="The output's format, whatever its suffix, such as projector."),
     ),
-    "unit": (bool, Option("--unit", help="Give every row length 1, not its input's length.")),
+    "unit": (bool, Option("--unit", help="Scale every vector to length 1.")),
     "column": (
         str | None,
         Option(metavar="NAME", help="The table's column of texts. [default: text, or the like]"),
     ),
     "decimals": (int | None, Option(metavar="N", help="Decimals in text output. [default: exact]")),
-    "replace_spaces": (str | None, Option(metavar="TEXT", help="Write this for blanks in words.")),
-    "memory": (str | None, Option(metavar="SIZE", help="For the whole process. [default: 1GiB]")),
+    "replace_spaces": (
+        str | None,
+        Option(metavar="TEXT", help="Write this in place of blanks in words."),
+    ),
+    "memory": (str | None, Option(metavar="SIZE", help="The most memory to use. [default: 1GiB]")),
     "workers": (
         int | None,
-        Option(min=1, metavar="N", help="Threads. [default: all cores that fit]"),
+        Option(min=1, metavar="N", help="Threads. [default: one a CPU, as memory allows]"),
     ),
     "scheduler": (str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")),
     "overwrite": (
         bool,
-        Option("--overwrite", help="Replace an existing output, once the new is whole."),
+        Option("--overwrite", help="Replace an existing output, once the new one is whole."),
     ),
-    "force": (bool, Option("--force", help="Run from the start, even if the output is current.")),
+    "force": (
+        bool,
+        Option("--force", help="Run from the start, even if the output is up to date."),
+    ),
     "json": (bool, Option("--json", help="Print the result as JSON.")),
     "quiet": (bool, Option("--quiet", "-q", help="Show no progress, and no summary of a job.")),
 }
@@ -147,12 +172,12 @@ def lexicon_files(
 
 
 def take_budget(options: dict[str, Any]) -> Budget:
-    """Takes `--memory` out of `options`."""
+    """The budget that `--memory` gives, which is taken out of `options`."""
     return Budget(options.pop("memory", DEFAULT_MEMORY))
 
 
 def open_vectors(terminal: Terminal, path: str, options: dict[str, Any]) -> "Vectors":
-    """Takes the options that are about reading out of `options`."""
+    """Open them with the options for reading, which are taken out of `options`."""
     reading = {name: options.pop(name) for name in READING if name in options}
     reading |= {name: options.get(name) for name in ("memory", "workers")}
     return dextro.open(path, progress=terminal.progress, **reading)

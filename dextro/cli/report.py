@@ -4,7 +4,6 @@ from typer import Argument, Option
 
 import dextro
 from dextro.cli import options as shared
-from dextro.cli.mentions import Mentions
 from dextro.cli.terminal import Terminal
 
 
@@ -24,14 +23,18 @@ def command(
         ),
     ] = None,
     pairs: shared.Pairs = None,
-    mentions: Mentions = None,
+    mentions: shared.Mentions = None,
     lexicons: shared.Lexicons = None,
     groups: shared.Groups = None,
     layout: shared.Layout = None,
     overwrite: bool = False,
     **options: Any,
 ) -> None:
-    """Write one offline page that shows what changed."""
+    """Write a web page that shows what a fit changed.
+
+    The page has scores, nearest words before and after, and the words that moved most. It is one
+    file, and needs no network.
+    """
     from dextro.files.paths import locate
 
     dextro.write_report(

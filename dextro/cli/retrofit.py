@@ -22,12 +22,17 @@ def command(
         ),
     ],
     lexicons: shared.Lexicons = None,
-    sweeps: Annotated[int, Option("--numiter", "-n", metavar="N", help="Sweeps.")] = 10,
+    sweeps: Annotated[
+        int, Option("--numiter", "-n", metavar="N", help="How many times to move the words.")
+    ] = 10,
     directed: shared.Directed = False,
     layout: shared.Layout = None,
     **options: Any,
 ) -> None:
-    """Retrofit, with the flags and output of Faruqui's retrofit.py."""
+    """Stand in for Faruqui's retrofit.py, with its options.
+
+    Retrofitting moves each word of the lexicon towards the words that it is listed with.
+    """
     read = shared.lexicon_files(lexicons, None, directed, layout)
     result = dextro.retrofit(vectors, read, output, sweeps, progress=terminal.progress, **options)
     summary.show(terminal, result)

@@ -47,17 +47,17 @@ def details(summary: "Summary") -> list[tuple[str, str]]:
         lines += [("", f"{label}: {text}") for label, text in understood(one)]
     if summary.contested:
         both = "pairs were listed as both synonyms and antonyms, and count as antonyms"
-        lines.append(("contested", f"{summary.contested:,} {both}"))
+        lines.append(("conflicts", f"{summary.contested:,} {both}"))
     if summary.added_words:
-        lines.append(("added", f"{summary.added_words:,} words, after the input's rows"))
+        lines.append(("added", f"{summary.added_words:,} words, after the input's own"))
     if summary.core:
         shared = summary.other_spellings
         spellings = f", {shared:,} of them through a spelling in another case" if shared else ""
         by_tokens = any(one.by_tokens for one in summary.coverage)
-        role = "are tokens of its terms" if by_tokens else "have a link"
-        lines.append(("core", f"{summary.core:,} words {role}{spellings}"))
-    if summary.repeated_words:
-        lines.append(("repeats", f"{summary.repeated_words:,} left out: a word's first row wins"))
+        what = "tokens of the lexicon's terms" if by_tokens else "words that the lexicon links"
+        lines.append(("taught", f"{summary.core:,} {what}{spellings}"))
+    if repeats := summary.repeated_words:
+        lines.append(("repeats", f"{repeats:,} left out: each word keeps its first vector"))
     if escaped := summary.non_utf8_words:
         lines.append(("not UTF-8", f"{escaped:,} kept, with bad bytes written as \\xNN"))
     for name, score in summary.scores.items():
@@ -87,11 +87,12 @@ def _evidence(evidence: "Evidence") -> list[tuple[str, str]]:
     lines = [("held-out", "not measured: the lexicon has too few links to spare any")]
     if held := evidence.held_out:
         whitened = "" if held.whitened is None else f"{held.whitened:.3f} by whitening alone, "
+        task = "How near their linked words are (1 is best)"
         lines = [
-            ("held-out", f"how {held.words:,} hidden words rank their links (1 is always first):"),
+            ("held-out", f"a trial hid the links of {held.words:,} words. {task}:"),
             (
                 "",
-                f"{held.before:.3f} before, {whitened}{held.after:.3f} after the fit "
+                f"{held.before:.3f} before, {whitened}{held.after:.3f} after the trial "
                 f"({held.after - held.before:+.3f}, standard error {held.error:.3f})",
             ),
             ("", f"{held.listed:.3f} in the result, which saw their links"),

@@ -4,7 +4,6 @@ from typer import Option
 
 import dextro
 from dextro.cli import options as shared
-from dextro.cli.mentions import Mentions
 from dextro.cli.terminal import Terminal
 
 
@@ -18,7 +17,7 @@ def command(
     directed: shared.Directed = False,
     layout: shared.Layout = None,
     pairs: shared.Pairs = None,
-    mentions: Mentions = None,
+    mentions: shared.Mentions = None,
     test: Annotated[
         list[str] | None,
         Option(metavar="FILE", help="Pairs or mentions to report on. [default: a third of each]"),
@@ -26,12 +25,16 @@ def command(
     output: Annotated[
         str, Option("--output", "-o", metavar="FILE", help="The job file to write.")
     ] = "job.toml",
-    max_steps: Annotated[int, Option(metavar="N", help="The longest sequence to choose.")] = 4,
+    max_steps: Annotated[int, Option(metavar="N", help="The most steps to choose.")] = 4,
     seed: shared.Seed = 0,
     overwrite: bool = False,
     **options: Any,
 ) -> None:
-    """Search for the steps that suit your own rated pairs or mentions."""
+    """Find the fit that scores best on your own examples.
+
+    It tries steps and their constants on --pairs or --mentions, reports on examples that it held
+    out, and writes the best as a job file for dextro fit --config.
+    """
     from dextro.evaluation.inputs import open_within
     from dextro.files.paths import locate, refuse_to_replace
     from dextro.jobfile import format_job
@@ -41,19 +44,13 @@ def command(
     lists = lexicons, groups, antonyms, pairs, mentions, test
     inputs = [path for paths in lists for path in paths or ()]
     refuse_to_replace(target, overwrite, map(locate, [vectors, *inputs]))
-    job: dict[str, Any] = {"vectors": vectors, "lexicons": lexicons, "groups": groups}
     fitted = str(target.sibling(f"{target.name.removesuffix('.toml')}.zarr"))
-    job |= {
-        "antonyms": antonyms,
-        "directed": directed,
-        "layout": layout,
-        "output": fitted,
-    } | options
+    job: dict[str, Any] = {"vectors": vectors, "lexicons": lexicons, "groups": groups}
+    job |= {"antonyms": antonyms, "directed": directed, "layout": layout, "output": fitted}
+    job |= options
 
-    budget, files = (
-        shared.take_budget(options),
-        shared.lexicon_files(lexicons, groups, directed, layout),
-    )
+    budget = shared.take_budget(options)
+    files = shared.lexicon_files(lexicons, groups, directed, layout)
     read, opposites = as_lexicon_lists((files, antonyms), progress, budget)
     (opened,) = open_within(vectors, budget, progress, **options).values()
     search: dict[str, Any] = {"mentions": mentions, "test": test, "max_steps": max_steps}
@@ -67,7 +64,7 @@ def command(
         tradeoffs = {name: trial.to_dict() for name, trial in result.tradeoffs.items()}
         terminal.json({"job_file": str(target), "trials": trials, "tradeoffs": tradeoffs})
         return
-    rows = [["", "dev mean", *(f"held-out {name}" for name in result.best.held_out)]]
+    rows = [["", "mean while tuning", *(f"held-out {name}" for name in result.best.held_out)]]
     for name, trial in result.tradeoffs.items():
         scores = trial.objective, *trial.held_out.values()
         rows.append([name, *(f"{score:.3f}" for score in scores)])

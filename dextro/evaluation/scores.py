@@ -18,6 +18,8 @@ Interval = tuple[float, float]
 
 @dataclass(frozen=True)
 class SearchCounts:
+    """How much of a search set's corpus an embedding could find."""
+
     documents: int
     known_documents: int
     """Those with a token that this embedding knows. No query can find the others."""
@@ -27,17 +29,22 @@ class SearchCounts:
 
 @dataclass(frozen=True)
 class Score:
+    """One embedding's score on one set. Fields that do not apply to the set are None."""
+
     value: float
     """Spearman's correlation for pairs, nDCG@10 for a search, and accuracy at 1 for mentions."""
     pairs: int
-    """Those that were scored: pairs that every embedding knows, or all queries or mentions."""
+    """The items that were scored: pairs that every embedding knows, or all queries or mentions."""
     total: int
+    """The items in the set."""
     known: int
-    """Those whose words this embedding knows."""
+    """The items whose words this embedding knows."""
     interval: Interval | None = None
+    """The 95% bootstrap interval of `value`."""
     change: float | None = None
     """From the first embedding's score."""
     change_interval: Interval | None = None
+    """The 95% interval of `change`, from the same resamples for both embeddings."""
     by_lexicon: dict[str, tuple[float | None, int]] | None = None
     """The score and the count of pairs with both, one or neither of their words in the lexicon."""
     search: SearchCounts | None = None
@@ -48,6 +55,7 @@ class Score:
     at_5: "Score | None" = None
     """The share of mentions with a right concept among the first five."""
     reciprocal_rank: "Score | None" = None
+    """The mean of 1 / rank of each mention's best right concept."""
 
     @property
     def kind(self) -> tuple[str, str]:
@@ -70,7 +78,8 @@ class Measured:
     def with_intervals(self, index: int, base: int = 0) -> Score:
         """One embedding's score, and its change from that of the embedding at `base`."""
         at_5, reciprocal_rank = (
-            one and one.with_intervals(index, base) for one in (self.at_5, self.reciprocal_rank)
+            one.with_intervals(index, base) if one else None
+            for one in (self.at_5, self.reciprocal_rank)
         )
         score = replace(
             self.scores[index],
@@ -105,8 +114,11 @@ def _interval(values: np.ndarray) -> Interval | None:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The result of `evaluate`. It prints as a table, and `evaluation["ws353"]` is a score."""
+
     scores: dict[str, dict[str, Score]]
-    """By embedding, then by set. `gen` and `spec` are there when their sets are."""
+    """By embedding, then by set. Two means follow, each if both its sets are there: `gen`
+    (relatedness) of `men` and `ws353`, and `spec` (similarity) of `simlex` and `simverb`."""
 
     @classmethod
     def of(cls, names: Iterable[str], measured: Mapping[str, Measured], base: int = 0) -> Self:
@@ -123,14 +135,23 @@ class Evaluation:
         return list(self.scores.values())[-1][name].value
 
     def __float__(self) -> float:
+        """The last embedding's score, if there is only one set."""
         (name,) = self.sets
         return self[name]
 
     @property
     def sets(self) -> list[str]:
+        """The sets' names, in the table's order."""
         return list(next(iter(self.scores.values())))
 
+    def label(self, name: str) -> str:
+        """A set's name for display. That of a mean says which sets it is of."""
+        is_mean = name in MEANS and set(MEANS[name]) <= set(self.sets)
+        return f"{name.capitalize()} (mean of {', '.join(MEANS[name])})" if is_mean else name
+
     def to_dict(self) -> dict[str, Any]:
+        """`scores` as plain data for JSON, without the fields that are None."""
+
         def given(fields: list[tuple[str, Any]]) -> dict[str, Any]:
             return {key: value for key, value in fields if value is not None}
 
@@ -144,9 +165,8 @@ class Evaluation:
         rows = [["set", " or ".join(self._measures()), *self.scores]]
         for name in self.sets:
             scores = [row[name] for row in self.scores.values()]
-            label = name.capitalize() if name in MEANS else name
             counted, measure = scores[0].kind
-            label += "" if counted == "pairs" else f" {measure}"
+            label = self.label(name) + ("" if counted == "pairs" else f" {measure}")
             rows += _with_change(label, f"{scores[0].pairs}/{scores[0].total}", scores)
             rows += _mention_details(scores) if counted == "mentions" else []
             for split, (_, count) in (scores[0].by_lexicon or {}).items():

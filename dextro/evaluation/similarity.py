@@ -29,17 +29,40 @@ def evaluate(
     memory: Memory = None,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Score one embedding, or a list or a dict of them side by side.
+    """Score embeddings side by side. With no `pairs`, `mentions` or `search`, on WordSim-353.
 
-    `pairs` are rated pairs of words or of sentences, and `search` is a folder in BEIR's layout.
-    `mentions` are texts with their right concepts in `lexicon`: a table of `text` and `concept`,
-    or pairs or a dict of those. Each may be a list. With none, WordSim-353 is scored.
+    Parameters
+    ----------
+    vectors
+        Anything that `dextro.open` takes, a list of those, or a dict that names them.
+    pairs
+        Rated pairs of words or sentences: a file, a set's name such as `"men"`, or a list of
+        `(item, item, rating)`. For several sets, a list or a dict of those.
+    mentions
+        Texts with their right concepts in `lexicon`: a file or a frame with the columns `text`
+        and `concept`, a list of `(text, concept)`, or a dict. For several sets, a list of those.
+    search
+        A folder of documents and queries in BEIR's layout, or a list of folders.
+    bootstrap
+        The resamples behind each 95% interval. With 0, there are no intervals.
+    lexicon
+        The concepts that mentions are linked to. Word pairs are also scored by whether both,
+        one or neither of their words is in it.
+    split
+        Score word pairs in that way by the lexicon that a store was fitted with.
+    seed
+        For the resamples.
+    memory
+        A size such as `"1GiB"`. Work that would take more is refused before it starts.
+    progress
+        Called with a label, the work done and its total.
 
-    Intervals are 95% over `bootstrap` resamples of a set's items; changes are paired.
-    Given a `lexicon`, or with `split` and a fitted store, scores on word pairs are also split
-    by whether the words are in the lexicon.
-
-    With `memory`, work that would take more is refused before it does.
+    Returns
+    -------
+    Evaluation
+        It prints as a table. `result["men"]` is the last embedding's score on that set, and
+        `result.scores[embedding][set]` is a `Score`, with its interval and its change from the
+        first embedding.
     """
     if bootstrap < 0:
         raise InputError(f"--bootstrap must be 0 or more, not {bootstrap}.")

@@ -30,12 +30,17 @@ _LEAST_GAIN = 0.002
 
 @dataclass(frozen=True)
 class Trial:
+    """One list of steps that `tune` tried, and its scores."""
+
     steps: Recipe
     dev: dict[str, float]
+    """By set, on the items that `tune` chooses by."""
     held_out: dict[str, float]
+    """By set, on the items that play no part in choosing."""
 
     @property
     def objective(self) -> float:
+        """The mean of `dev`, which `tune` maximises."""
         return fmean(self.dev.values())
 
     def __str__(self) -> str:
@@ -47,14 +52,18 @@ class Trial:
 
 @dataclass(frozen=True)
 class Tuning:
+    """The result of `tune`."""
+
     best: Trial
-    """The highest mean score on the dev sets. The held-out ones played no part in choosing."""
+    """The trial with the highest `objective`."""
     tradeoffs: dict[str, Trial]
-    """The input, the control, the default, the best, and the best for each set alone."""
+    """`input`, `control` (whitening), `default` and `best`; with several sets, `best for` each."""
     trials: list[Trial]
+    """All of them, in the order tried."""
 
     @property
     def steps(self) -> Recipe:
+        """Those of the best trial, as `fit` takes them."""
         return self.best.steps
 
 
@@ -72,9 +81,34 @@ def tune(
     workers: int | None = None,
     progress: Progress = silent,
 ) -> Tuning:
-    """Search on `pairs` and `mentions`, and report on `test`, which may hold sets of both kinds.
+    """Search for the steps and constants that score best on your own pairs or mentions.
 
-    Where it has none of a kind, a third of each set is held out.
+    Parameters
+    ----------
+    vectors
+        Anything that `dextro.open` takes, but a sentence model.
+    lexicon, antonyms
+        As `fit` takes them.
+    pairs, mentions
+        The sets to choose by, as `evaluate` takes them. At least one is needed.
+    test
+        Sets of either kind to report on. Where it has none of a kind, a third of each of the
+        sets above is held out.
+    max_steps
+        The most steps to choose.
+    seed
+        For picking the held-out thirds.
+    memory
+        A size such as `"1GiB"`. Work that would take more is refused before it starts.
+    workers
+        The number of threads. By default, one for each CPU, as memory allows.
+    progress
+        Called with a label, the work done and its total.
+
+    Returns
+    -------
+    Tuning
+        Pass its `steps` to `fit`. `best.held_out` has their scores on the held-out sets.
     """
     if max_steps < 1:
         raise InputError(f"--max-steps must be 1 or more, not {max_steps}.")
@@ -87,7 +121,8 @@ def tune(
     budget.require("these sets")
     dev, held_out = sets.split(tests, seed)
     check_mentions(dev.mentions + held_out.mentions, lexicons, budget)
-    (source,), folder = open_within([vectors], budget, progress).values(), TemporaryFolder()
+    (source,) = open_within([vectors], budget, progress).values()
+    folder = TemporaryFolder()
     watched = Watched(source, (dev, held_out), lexicons, budget)
     admit = partial(budget.require, "these lexicons and sets")
     matched = Matched.of(source.contents, lexicons, opposites, bool(dev.mentions), admit)

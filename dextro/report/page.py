@@ -48,10 +48,29 @@ def write_report(
     memory: Memory = None,
     progress: Progress = silent,
 ) -> None:
-    """Compare embeddings with the first of them. With no `pairs`, WordSim-353 is scored.
+    """Write one HTML page that compares embeddings with the first. It needs the `plot` extra.
 
-    `mentions` are linked to the concepts of `lexicon`, and those gained and lost are listed.
-    With no `words`, a few are picked from `lexicon`, or else from a fitted store's own.
+    Parameters
+    ----------
+    vectors
+        A list of two or more things that `dextro.open` takes, or a dict that names them.
+    output
+        The path or URL of the page.
+    words
+        Those whose neighbours to show. By default, a few of the lexicon's that moved far.
+    pairs
+        Rated pairs, as `evaluate` takes them. By default, WordSim-353.
+    mentions
+        As `evaluate` takes them. The page lists those that became right, and wrong.
+    lexicon
+        The concepts that mentions are linked to, or else the lexicon whose words are shown apart.
+        By default, those are the words that a store was fitted with.
+    overwrite
+        Replace an existing page.
+    memory
+        A size such as `"1GiB"`. Work that would take more is refused before it starts.
+    progress
+        Called with a label, the work done and its total.
     """
     jinja2, target = require("jinja2", "plot"), locate(output)
     refuse_to_replace(target, overwrite)

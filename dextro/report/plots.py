@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dextro.errors import InputError, require
-from dextro.evaluation.scores import Evaluation
+from dextro.evaluation.scores import MEANS, Evaluation
 from dextro.opening import open_all
 from dextro.report.figures import COLOURS, GREY, Plot, label_points, panels
 from dextro.retrofitter import Retrofitter
@@ -19,7 +19,22 @@ _CLOSEST = 10
 def plot_retro_path(
     X: Any, edges: Mapping[int, Iterable[int]], retrofitter: Retrofitter | None = None
 ) -> Plot:
-    """Points in two dimensions with their edges as arrows: at the start, midway and at the end."""
+    """Plot how retrofitting moves points in a plane: at the start, midway and at the end.
+
+    Parameters
+    ----------
+    X
+        An array or a frame of shape (points, 2). A frame's index names the points.
+    edges
+        `edges[i]` are the row numbers that pull row i.
+    retrofitter
+        The settings to retrofit with. It is not changed.
+
+    Returns
+    -------
+    Figure
+        Three panels.
+    """
     start = np.asarray(X, float)
     if start.ndim != 2 or start.shape[1] != 2:
         raise InputError(f"X must have two columns to be plotted, but its shape is {start.shape}.")
@@ -30,11 +45,11 @@ def plot_retro_path(
     names = [str(name) for name in (X.index if hasattr(X, "iloc") else range(len(start)))]
     colours = [COLOURS[row % len(COLOURS)] for row in range(len(start))]
     last = len(path) - 1
-    stages = {"Start": 0, "Midway": max(last // 2, min(last, 1)), "End": last}
+    shown = {"Start": 0, "Midway": max(last // 2, min(last, 1)), "End": last}
     arrow = {"arrowstyle": "-|>", "color": GREY, "shrinkA": 5, "shrinkB": 5}
     shortest_arrow = 0.1 * np.ptp(start, axis=0).max()
     figure, grid = panels(3, 3.4, 3.3, sharex=True, sharey=True)
-    for axes, (title, index) in zip(grid, stages.items(), strict=True):
+    for axes, (title, index) in zip(grid, shown.items(), strict=True):
         points = path[index]
         axes.scatter(*start.T, s=40, facecolors="none", edgecolors=colours, alpha=0.4)
         axes.scatter(*points.T, s=60, c=colours, zorder=3)
@@ -45,13 +60,30 @@ def plot_retro_path(
         axes.set(title=title + (f": iteration {index}" if index else ""), aspect="equal")
         axes.margins(0.18)
     styles = [{"color": colour} for colour in colours]
-    for axes, index in zip(grid, stages.values(), strict=True):
+    for axes, index in zip(grid, shown.values(), strict=True):
         label_points(axes, path[index], names, styles, drop=False)
     return figure
 
 
 def plot_neighbors(vectors: Any, word: str, k: int = 100, seed: int = 0) -> Plot:
-    """A t-SNE map of a word's k nearest neighbours, a panel for each embedding."""
+    """Plot a word's nearest neighbours, laid out by t-SNE.
+
+    Parameters
+    ----------
+    vectors
+        Anything that `dextro.open` takes, a list of those, or a dict that names them.
+    word
+        The word at the centre.
+    k
+        The number of neighbours.
+    seed
+        For t-SNE.
+
+    Returns
+    -------
+    Figure
+        A panel for each embedding. Neighbours that the first one lacks are orange.
+    """
     embeddings = open_all(vectors)
     found = {name: one.most_similar(word, k) for name, one in embeddings.items()}
     first = {near for near, _ in next(iter(found.values()))}
@@ -93,7 +125,19 @@ def draw_neighbors(
 
 
 def plot_depth(series: Mapping[str, Sequence[Mapping[str, float] | Evaluation]]) -> Plot:
-    """Scores against depth, a panel for each set. Each series lists its scores from depth 0."""
+    """Plot scores against depth: the number of times that some steps were repeated.
+
+    Parameters
+    ----------
+    series
+        For each line's label, its scores at depth 0, 1, 2 and so on. Each is an `Evaluation`, or
+        a dict from a set's name to a score.
+
+    Returns
+    -------
+    Figure
+        A panel for each set.
+    """
     if not series or not all(series.values()):
         raise InputError("Give at least one series, each with the scores of at least one depth.")
     first = next(iter(series.values()))[0]
@@ -119,10 +163,24 @@ def plot_depth(series: Mapping[str, Sequence[Mapping[str, float] | Evaluation]])
 def plot_tradeoff(
     scores: Evaluation | Mapping[str, tuple[float, float]], highlight: Iterable[str] = ()
 ) -> Plot:
-    """Gen against Spec, from an Evaluation that has both, or from `name: (gen, spec)`."""
+    """Plot embeddings' scores on relatedness (Gen) against those on similarity (Spec).
+
+    Parameters
+    ----------
+    scores
+        An `Evaluation` on the sets men, ws353, simlex and simverb; or a dict from an embedding's
+        name to `(gen, spec)`.
+    highlight
+        The names of the embeddings to stand out.
+
+    Returns
+    -------
+    Figure
+        A point for each embedding.
+    """
     if isinstance(scores, Evaluation):
-        if not {"gen", "spec"} <= set(scores.sets):
-            raise InputError("Gen and Spec need the sets men, ws353, simlex and simverb.")
+        if not set(MEANS) <= set(scores.sets):
+            raise InputError("This plot needs scores on the sets men, ws353, simlex and simverb.")
         scores = {
             name: (row["gen"].value, row["spec"].value) for name, row in scores.scores.items()
         }

@@ -11,7 +11,9 @@ from dextro.errors import InputError, quoted
 from dextro.kernels.rows import ranges
 from dextro.limits import MAX_WORD_BYTES
 
-_SLICE = 1 << 19  # Words worked on at once, which bounds the temporaries.
+_SLICE = 1 << 18  # Words worked on at once, which bounds the temporaries.
+_SLOTS_PER_WORD = 3  # At least. In a fuller table, more words have to try a second slot.
+_EMPTY = -1
 DOTLESS = "\u0131"
 """The Turkish lower case of `I`."""
 
@@ -70,13 +72,15 @@ def repeated_rows(words: pl.Series) -> np.ndarray:
 
 def folded(words: pl.Series) -> pl.Series:
     """The form under which `Ice_Cream` and `ice cream`, or two spellings of an accent, are one."""
-    lower = pl.first().str.to_lowercase()
-    unusual = pl.when(lower.str.contains(r"[_[:^ascii:]]")).then(lower)  # Null for the others.
+    # Most words fold to themselves. The streaming engine looks for the others on every CPU.
+    query = words.to_frame().lazy().select(pl.first().str.contains(r"[A-Z_[:^ascii:]]"))
+    changing = query.collect(engine="streaming").to_series().arg_true()
+    lower = words.gather(changing).str.to_lowercase().str.replace_all("_", " ", literal=True)
+    beyond_ascii = (lower.str.len_chars() < lower.str.len_bytes()).arg_true()
+    tidy = lower.gather(beyond_ascii).str.normalize("NFC")
     # The Turkish capital I with a dot is lowered to an i with a second dot.
-    tidy = unusual.str.normalize("NFC").str.replace_all("i\u0307", "i", literal=True)
-    tidy = tidy.str.replace_all("[_\u00a0]", " ")
-    query = words.to_frame().lazy().select(tidy.fill_null(lower))
-    return query.collect(engine="streaming").to_series()
+    tidy = tidy.str.replace_many(["i\u0307", "\u00a0"], ["i", " "])
+    return words.clone().scatter(changing, lower.scatter(beyond_ascii, tidy))
 
 
 def fold(word: str) -> str:
@@ -99,7 +103,9 @@ def either_reading(usual: np.ndarray, turkish: np.ndarray) -> np.ndarray:
 
 def find_rows(vocabulary: pl.Series, wanted: pl.Series, *, exact: bool = False) -> np.ndarray:
     """Each wanted word's row, or -1: an exact match, else the earliest that folds the same."""
-    rows = _first_rows(vocabulary, wanted, folding=False)
+    rows = np.empty(len(wanted), np.int64)
+    for start, stop in ranges(len(wanted), _SLICE):
+        rows[start:stop] = _first_rows(vocabulary, wanted[start:stop], folding=False)
     missing = np.flatnonzero(rows < 0)
     for start, stop in () if exact else ranges(len(missing), _SLICE):
         some = missing[start:stop]
@@ -118,17 +124,92 @@ def _folded_rows(vocabulary: pl.Series, wanted: pl.Series) -> np.ndarray:
 
 
 def _first_rows(vocabulary: pl.Series, wanted: pl.Series, folding: bool) -> np.ndarray:
-    if len(wanted) == 1 and not folding:  # A scan is much quicker than a join.
+    if len(wanted) == 1 and not folding:  # A scan is much quicker than a hash table.
         row = vocabulary.index_of(wanted[0])
         return np.array([-1 if row is None else row])
-    rows = np.full(len(wanted), len(vocabulary))
-    asked = wanted.to_frame("word").with_row_index("position")
+    asked = WordCodes()
+    codes = asked.add(wanted)
+    rows = np.full(len(asked.words), len(vocabulary))
     for start, stop in ranges(len(vocabulary), _SLICE):
-        part = folded(vocabulary[start:stop]) if folding else vocabulary[start:stop]
-        hits = part.to_frame("word").with_row_index("row", start).join(asked, on="word")
-        np.minimum.at(rows, hits["position"].to_numpy(), hits["row"].to_numpy())
+        found = asked.find(folded(vocabulary[start:stop]) if folding else vocabulary[start:stop])
+        hits = np.flatnonzero(found >= 0)
+        np.minimum.at(rows, found[hits], hits + start)
     rows[rows == len(vocabulary)] = -1
-    return rows
+    return rows[codes]
+
+
+class WordCodes:
+    """A hash table that numbers distinct words from 0, a whole batch at a time.
+
+    It is built once and grows, where a polars join would build its table anew for each batch.
+    A word's code is in the slot that its hash names or, if that was taken, in the next free one.
+    """
+
+    def __init__(self) -> None:
+        self.words = pl.Series("word", dtype=pl.String)
+        """In order of code."""
+        self._hashes = np.empty(0, np.int64)
+        self._slots = np.full(1, _EMPTY, np.int32)
+
+    def find(self, words: pl.Series) -> np.ndarray:
+        """Each word's code, or -1."""
+        return self._find(words, _hashes_of(words))
+
+    def add(self, words: pl.Series) -> np.ndarray:
+        """Each word's code, after giving one to those that had none."""
+        hashes = _hashes_of(words)
+        codes = self._find(words, hashes)
+        unseen = np.flatnonzero(codes == _EMPTY)
+        while len(unseen):  # More than once only if two new words have the same hash.
+            first = pl.Series(hashes[unseen]).is_first_distinct().to_numpy()
+            new, again = unseen[first], unseen[~first]
+            codes[new] = len(self.words) + np.arange(len(new))
+            self._append(words.gather(new), hashes[new])
+            codes[again] = self._find(words.gather(again), hashes[again])
+            unseen = again[codes[again] == _EMPTY]
+        return codes
+
+    def _find(self, words: pl.Series, hashes: np.ndarray) -> np.ndarray:
+        codes, slots = self._probe(hashes, hashes)
+        # Words may share a hash, so the spelling decides.
+        unsure = np.flatnonzero(codes != _EMPTY)
+        while len(unsure):
+            differs = self.words.gather(codes[unsure]).ne_missing(words.gather(unsure))
+            unsure = unsure[differs.to_numpy()]
+            codes[unsure], slots[unsure] = self._probe(hashes[unsure], slots[unsure] + 1)
+            unsure = unsure[codes[unsure] != _EMPTY]
+        return codes
+
+    def _probe(self, hashes: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The code and number of the first slot from each start that is empty or has that hash."""
+        last = len(self._slots) - 1
+        slots = starts & last
+        codes = self._slots.take(slots)
+        going = np.flatnonzero(codes != _EMPTY)
+        while len(going := going[self._hashes.take(codes[going]) != hashes[going]]):
+            slots[going] = onward = (slots[going] + 1) & last
+            codes[going] = found = self._slots.take(onward)
+            going = going[found != _EMPTY]
+        return codes, slots
+
+    def _append(self, words: pl.Series, hashes: np.ndarray) -> None:
+        first = len(self.words)
+        # Copied, since these strings would otherwise keep their whole batch in memory.
+        self.words = pl.concat([self.words, words + ""], rechunk=True)
+        self._hashes = np.concatenate([self._hashes, hashes])
+        if len(self._slots) < (needed := _SLOTS_PER_WORD * len(self.words)):
+            self._slots, first = np.full(1 << needed.bit_length(), _EMPTY, np.int32), 0
+        codes, slots = np.arange(first, len(self.words), dtype=np.int32), self._hashes[first:]
+        while len(codes):
+            slots = slots & len(self._slots) - 1
+            free = self._slots.take(slots) == _EMPTY
+            self._slots[slots[free]] = codes[free]  # Of those that want the same slot, one gets it.
+            left = self._slots.take(slots) != codes
+            codes, slots = codes[left], slots[left] + 1
+
+
+def _hashes_of(words: pl.Series) -> np.ndarray:
+    return words.hash().to_numpy().view(np.int64)
 
 
 def to_parquet(words: pl.Series) -> bytes:

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from wordnet_fixture import write_wordnet
 
 import dextro
-from dextro import Lexicon, Retrofit
+from dextro import Lexicon, Retrofit, vocabulary
 
 AB_AC = {("a", "b"), ("a", "c")}
 
@@ -157,6 +157,31 @@ def test_matching_is_exact_first_and_then_the_earliest_like_row(cli):
     counts = {"words": 6, "matched": 5, "by_folding": 3, "links": 5, "usable_links": 4}
     assert summary["coverage"][0].items() >= counts.items()
     assert cli("lexicon", "unmatched", "in.zarr", "-l", "l.txt").out == "missing\n"
+
+
+WORD_LISTS = st.lists(st.text("abAI_ \xa0\xe9\xc9\u0130\u0301\u03a3", max_size=3), max_size=30)
+
+
+@pytest.mark.parametrize("hashes", [2, 1 << 62])
+@given(st.lists(WORD_LISTS, max_size=3), WORD_LISTS)
+def test_words_get_distinct_codes_even_if_their_hashes_clash(hashes, batches, asked):
+    hashes_of, table = vocabulary._hashes_of, vocabulary.WordCodes()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(vocabulary, "_hashes_of", lambda words: hashes_of(words) % hashes - 1)
+        codes = [table.add(pl.Series(batch, dtype=pl.String)).tolist() for batch in batches]
+        found = table.find(pl.Series(asked, dtype=pl.String)).tolist()
+    known = table.words.to_list()
+    assert sorted(known) == sorted(set().union(*batches))
+    assert codes == [list(map(known.index, batch)) for batch in batches]
+    assert found == [known.index(word) if word in known else -1 for word in asked]
+
+
+@given(WORD_LISTS)
+def test_a_list_of_words_folds_as_each_does_alone(words):
+    series = pl.Series(words, dtype=pl.String).sort()
+    folded = vocabulary.folded(series)
+    assert folded.to_list() == list(map(vocabulary.fold, sorted(words)))
+    assert folded.sort().to_list() == sorted(folded) and series.to_list() == sorted(words)
 
 
 @pytest.mark.parametrize("name", ["l.csv", "l.tsv", "l.parquet", "l.csv.gz"])

@@ -11,6 +11,7 @@ from dextro.budget import Budget
 from dextro.lexicon.concepts import MOST_PARTNERS, Concepts
 from dextro.lexicon.edges import Edges, bytes_of
 from dextro.lexicon.footprint import Footprint
+from dextro.vocabulary import WordCodes
 
 _SAMPLE = 256  # Past the budget, one new word in this many is kept, to estimate their number.
 
@@ -25,7 +26,7 @@ class EdgeBuilder:
     def __init__(self, budget: Budget | None = None, origin: object = "the lexicon") -> None:
         self._budget, self._origin = budget or Budget(), origin
         self._size, self._reader_bytes, self._keeping = Footprint(), 0, True
-        self._words = pl.Series("word", dtype=pl.String)
+        self._codes = WordCodes()
         self._relations: dict[str, int] = {}
         self._forget()
 
@@ -132,8 +133,8 @@ class EdgeBuilder:
 
     def build(self) -> Edges:
         self._settle()
-        # polars hands out codes in an order that depends on its threads. Spelling order does not.
-        words = self._words
+        # Codes follow the order in which words came. A lexicon's words are in order of spelling.
+        words = self._codes.words
         order = words.arg_sort().to_numpy()
         rank = np.empty(len(words), np.int32)
         rank[order] = np.arange(len(order), dtype=np.int32)
@@ -147,14 +148,9 @@ class EdgeBuilder:
         return Edges(ordered, heads, tails, weights, relations, kinds, self._concepts())
 
     def _enter(self, words: pl.Series, stands_for: int) -> np.ndarray:
-        given = words.to_frame().with_row_index("position")
-        codes = np.full(len(given), -1, np.int32)
-        _fill_codes(codes, given, self._words, 0)
-        unseen = given.filter(codes < 0)
-        new = unseen["word"].unique()
-        _fill_codes(codes, unseen, new, len(self._words))
-        # Copied, since these strings would otherwise keep their whole batch in memory.
-        self._words.append(new + "")
+        known = len(self._codes.words)
+        codes = self._codes.add(words)
+        new = self._codes.words[known:]
         self._count(words=stands_for * len(new), word_bytes=stands_for * bytes_of(new))
         return codes
 
@@ -167,7 +163,8 @@ class EdgeBuilder:
         self._size = replace(self._size, **totals)
         if self._keeping and not self._fits(self._size):
             self._keeping = False
-            self._words = self._words.filter(self._words.hash() % _SAMPLE == 0)
+            words, self._codes = self._codes.words, WordCodes()
+            self._codes.add(words.filter(words.hash() % _SAMPLE == 0))
             self._forget()
         return self._keeping
 
@@ -176,11 +173,6 @@ class EdgeBuilder:
         self._budget.hold(size.held)
         self._budget.expect(size.fitting)
         self._budget.require(f"the links of {self._origin}", size.reading + self._reader_bytes)
-
-
-def _fill_codes(codes: np.ndarray, given: pl.DataFrame, words: pl.Series, first: int) -> None:
-    hits = given.join(words.to_frame().with_row_index("code", first), on="word")
-    codes[hits["position"].to_numpy()] = hits["code"].to_numpy()
 
 
 def _joined(parts: list[np.ndarray]) -> np.ndarray:

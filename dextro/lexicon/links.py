@@ -143,11 +143,12 @@ def match(
         in_core[rows[edges.used()]] = True
     in_core[phrases.rows if phrases else []] = True
     core = np.flatnonzero(in_core)
+    place_of_row = np.cumsum(in_core, dtype=np.int32) - in_core
     largest = max(map(largest_weight, usable), default=1)
     pulls = pushes = graphs.empty_graph(len(core))
     relations: dict[str, Graph] = {}
     for index, lexicon in enumerate(given):
-        place = np.searchsorted(core, rows_of[index]).astype(np.int32)
+        place = place_of_row[rows_of[index]]
         opposed = index >= len(lexicons)
         graph, pushing, by_relation = graphs_of(
             usable.pop(0).with_concepts_linked(), place, len(core), opposed, largest, typed
@@ -159,7 +160,8 @@ def match(
                 relations[name] = relations[name] + one if name in relations else one
 
     # A pair that is listed as both is more often a loose synonym than a false antonym.
-    contested = graphs.symmetric(Graph(pulls.multiply(pushes.astype(bool)))).nnz // 2
+    both = Graph(pulls.multiply(pushes.astype(bool))) if pushes.nnz else pushes
+    contested = graphs.symmetric(both).nnz // 2
     if contested:
         pulls = graphs.without(pulls, pushes)
         relations = {name: graphs.without(one, pushes) for name, one in relations.items()}

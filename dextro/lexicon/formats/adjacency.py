@@ -23,9 +23,10 @@ def read_lines(source: Source, groups: bool = False) -> Iterator[Bulk]:
 
 
 def _add_block(text: str, groups: bool, builder: EdgeBuilder) -> None:
-    count = text.count(" ") + text.count("\t")
+    text = text.replace("\t", " ")
+    count = int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord(" ")))
     builder.make_room(_PER_WORD_READ * max(count - _USUAL_WORDS, 0), count)
-    lines = pl.Series([text.replace("\t", " ")]).str.split("\n").explode()
+    lines = pl.Series([text]).str.split("\n").explode()
     # A no-break or ideographic space may be part of a word, but not as a line's only blank.
     alone = ~lines.str.contains(" ", literal=True)
     lines = lines.scatter(alone.arg_true(), lines.filter(alone).str.replace_all(r"\s", " "))

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
-from helpers import cosines, lengths, random_vectors, unit
+from helpers import cosines, lengths, random_vectors, same_bits, unit
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.covariance import ShrunkCovariance
@@ -12,8 +12,10 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import dextro
 from dextro import Contrast, Lexicon, Retrofit
+from dextro.engine import session
 from dextro.engine.fit.view import View
-from dextro.kernels import discriminants
+from dextro.engine.plan.memory import Plan
+from dextro.kernels import averaging, discriminants
 from dextro.steps.recipes import PRESETS, STEPS, resolve
 
 LINEAR = ["whiten", "extro", "shrink", "edge", "retro:3", "contrast", "retro:1,extro,extro"]
@@ -81,6 +83,17 @@ def test_retro_reaches_the_solution_of_its_linear_system(seed, alpha, beta, dire
     expected = np.linalg.solve(system, alpha * unit(vectors.to_numpy()))
     fitted = dextro.fit(vectors, lexicon, Retrofit(200, alpha, beta, normalize=False), unit=True)
     np.testing.assert_allclose(fitted.to_numpy(), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("rows", "links"), [(7, 1000), (1000, 5)])
+def test_bands_and_slabs_on_disk_change_no_bit(monkeypatch, rows, links):
+    vectors, steps = random_vectors(60, 10), "retro:3,contrast,extro,retro:2"
+    lexicon = random_lexicon(vectors, 150, directed=True)
+    expected = dextro.fit(vectors, lexicon, steps)
+    monkeypatch.setattr(averaging, "BAND_ROWS", rows)
+    monkeypatch.setattr(averaging, "_BAND_LINKS", links)
+    monkeypatch.setattr(session, "make_plan", lambda *_: Plan(2, False, 4))
+    assert same_bits(dextro.fit(vectors, lexicon, steps), expected)
 
 
 def test_a_tolerance_stops_retro_early(glove, wordnet):

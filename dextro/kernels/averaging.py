@@ -4,8 +4,12 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
+from scipy import sparse
 
 from dextro.kernels.graphs import Graph, reciprocal, scaled, strengths
+
+BAND_ROWS = 1 << 15
+_BAND_LINKS = 1 << 20  # Bounds the temporaries.
 
 
 def retrofit_system(graph: Graph, alpha: np.ndarray, beta: np.ndarray) -> tuple[Graph, np.ndarray]:
@@ -26,7 +30,25 @@ def retrofit_system(graph: Graph, alpha: np.ndarray, beta: np.ndarray) -> tuple[
     return mix, keep.astype(graph.dtype)
 
 
-def sweeps(columns: np.ndarray, mix: Graph, keep: np.ndarray) -> Iterator[np.ndarray]:
+def in_bands(mix: Graph) -> tuple[np.ndarray, np.ndarray]:
+    """The links' two ends, of shape (2, links), and their weights, in an order that is fast to use.
+
+    A product that goes row by row waits on memory for each neighbour. Here rows are taken in bands,
+    and each band's links by neighbour, so the product reads its input in order and adds to rows
+    that stay in the cache. Each row still adds up its neighbours in ascending order.
+    """
+    ends, weights = np.empty((2, mix.nnz), mix.indices.dtype), np.empty(mix.nnz, mix.dtype)
+    top = 0
+    while (first := int(mix.indptr[top])) < mix.nnz:
+        full = int(np.searchsorted(mix.indptr, min(first + _BAND_LINKS, mix.nnz)))
+        bottom = min(top + BAND_ROWS, full)
+        band, last = mix[top:bottom].tocsc().tocoo(copy=False), mix.indptr[bottom]
+        ends[0, first:last], ends[1, first:last] = band.row + top, band.col
+        weights[first:last], top = band.data, bottom
+    return ends, weights
+
+
+def sweeps(columns: np.ndarray, mix: sparse.sparray, keep: np.ndarray) -> Iterator[np.ndarray]:
     """The columns after each sweep, without end. All words move at once."""
     anchor = keep[:, None] * columns
     while True:
@@ -36,9 +58,18 @@ def sweeps(columns: np.ndarray, mix: Graph, keep: np.ndarray) -> Iterator[np.nda
 
 
 def relax(
-    columns: np.ndarray, mix: Graph, keep: np.ndarray, count: int, tolerance: float = 0.0
+    columns: np.ndarray,
+    ends: np.ndarray,
+    weights: np.ndarray,
+    keep: np.ndarray,
+    count: int,
+    tolerance: float = 0.0,
 ) -> np.ndarray:
-    """At most `count` sweeps. A column stops once none of its values moves by `tolerance`."""
+    """At most `count` sweeps, along links from `in_bands`.
+
+    A column stops once none of its values moves by `tolerance`.
+    """
+    mix = sparse.coo_array((weights, tuple(ends)), shape=(len(columns),) * 2)
     settled = np.zeros(columns.shape[1], bool)
     for moved in islice(sweeps(columns, mix, keep), count):
         if tolerance:
@@ -52,10 +83,15 @@ def relax(
 
 
 def relax_about(
-    columns: np.ndarray, mean: Graph, mix: Graph, keep: np.ndarray, count: int
+    columns: np.ndarray,
+    mean: Graph,
+    ends: np.ndarray,
+    weights: np.ndarray,
+    keep: np.ndarray,
+    count: int,
 ) -> np.ndarray:
     """`relax`, with the origin moved to `mean @ columns`. `mean` is one row of weights."""
     centre = mean @ columns
-    moved = relax(columns - centre, mix, keep, count)
+    moved = relax(columns - centre, ends, weights, keep, count)
     moved += centre
     return moved

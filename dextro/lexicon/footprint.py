@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from dextro.units import MIB
 
-PER_LINK = 24
-"""A matched link, in the graph and in one step's operators."""
+PER_LINK = 28
+"""A matched link: 8 bytes in the graph, 8 in a step's matrix, and 12 when that is put in bands."""
 PER_CORE_WORD = 100
 PER_LINK_ON_TRIAL = 16
 _PER_NAME_SORTED = 64

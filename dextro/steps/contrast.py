@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dextro.kernels.averaging import relax, relax_about
+from dextro.kernels.averaging import in_bands, relax, relax_about
 from dextro.kernels.graphs import Graph, averaging, degrees, scaled, tempered
 from dextro.steps.base import Context, Step, Update
 
@@ -39,15 +39,17 @@ class Contrast(Step):
     centre: bool = False
 
     def apply(self, context: Context) -> Update:
-        mix = self._attraction(context.links.graph)
-        if context.links.antonyms.nnz:
-            mix = mix - np.float32(self.push) * averaging(context.links.antonyms)
-        keep = np.ones(mix.shape[0], np.float32)
+        keep = np.ones(context.core.shape[0], np.float32)
+        system = *in_bands(self._mix(context)), keep, self.sweeps
         if not self.centre:
-            return Update(core=context.core.map_columns(relax, mix, keep, self.sweeps))
+            return Update(core=context.core.map_columns(relax, *system))
         linked = degrees(context.links.undirected) + degrees(context.links.antonyms) > 0
         mean = averaging(Graph((linked & ~context.links.respelled)[None], dtype=np.float32))
-        return Update(core=context.core.map_columns(relax_about, mean, mix, keep, self.sweeps))
+        return Update(core=context.core.map_columns(relax_about, mean, *system))
+
+    def _mix(self, context: Context) -> Graph:
+        mix, antonyms = self._attraction(context.links.graph), context.links.antonyms
+        return mix - np.float32(self.push) * averaging(antonyms) if antonyms.nnz else mix
 
     def _attraction(self, graph: Graph) -> Graph:
         degree, pull = degrees(graph), self.pull

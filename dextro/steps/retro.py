@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dextro.kernels.averaging import relax, retrofit_system
+from dextro.kernels.averaging import in_bands, relax, retrofit_system
 from dextro.kernels.graphs import reciprocal, strengths
 from dextro.steps.base import Context, Step, Update
 
@@ -28,5 +28,6 @@ class Retrofit(Step):
         graph = context.links.graph
         alpha = np.full(graph.shape[0], self.alpha, np.float32)
         mix, keep = retrofit_system(graph, alpha, self.beta * reciprocal(strengths(graph)))
-        moved = context.core.map_columns(relax, mix, keep, self.sweeps, self.tolerance)
+        mix = in_bands(mix)
+        moved = context.core.map_columns(relax, *mix, keep, self.sweeps, self.tolerance)
         return Update(core=moved, normalize=self.normalize)

@@ -4,7 +4,7 @@ import uuid
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -60,7 +60,8 @@ class Tiling:
         if self.folder is None:
             return ArrayTiles(np.empty((self.bounds[-1], dims), np.float32))
         self._remove_unused(self.folder)
-        tiles = FileTiles(self.folder / uuid.uuid4().hex, self.bounds, dims, self.width, by_slab)
+        folder = self.folder / uuid.uuid4().hex
+        tiles = FileTiles(folder, self.bounds, dims, self.width, by_slab, checked=False)
         self.in_use.add(tiles)
         return tiles
 
@@ -111,21 +112,22 @@ class TiledCore:
         return np.concatenate(self.tiling.tile_executor.map("", task, self._items(aligned)))
 
     def map_columns(self, function: Callable[..., np.ndarray], *operands: Any) -> "TiledCore":
-        out = self.tiling.allocate(self.shape[1], by_slab=True)
+        tiles, out = self._stored, self.tiling.allocate(self.shape[1], by_slab=True)
         executor = self.tiling.tile_executor
         if isinstance(out, FileTiles):
             loaders = executor.pack(operands, out.folder / "operands")
-            task = partial(_map_slab, partial(_with_loaded, function, loaders), out, self.tiles, ())
+            task = partial(_map_slab, partial(_with_loaded, function, loaders), out, tiles, ())
         else:
-            task = partial(_map_slab, function, out, self.tiles, operands)
+            task = partial(_map_slab, function, out, tiles, operands)
         label = "Averaging in slabs" if self.tiling.folder else ""
         executor.map(label, task, ranges(self.shape[1], self.tiling.width))
         return replace(self, tiles=out)
 
     def normalized(self) -> "TiledCore":
-        """Of a core that nothing else uses: one in memory is changed in place."""
-        if isinstance(self.tiles, FileTiles):
-            return self.map_rows(normalize, self.shape[1])
+        """In memory, the rows change in place. On disk, they are scaled as they are read."""
+        if isinstance(tiles := self._stored, FileTiles):
+            self.tiling.in_use.add(scaling := replace(tiles, normalizes=True))
+            return replace(self, tiles=scaling)
         task = partial(_on_block, normalize, self.tiles)
         self.tiling.tile_executor.map("", task, self.tiling.blocks)
         return self
@@ -139,6 +141,13 @@ class TiledCore:
         tiles = self.tiling.allocate(array.shape[1])
         self.tiling.copy(ArrayTiles(array), tiles)
         return replace(self, tiles=tiles)
+
+    @cached_property
+    def _stored(self) -> Tiles:
+        """Tiles that hold the rows as they are read, with no scaling left to do."""
+        if isinstance(self.tiles, FileTiles) and self.tiles.normalizes:
+            return self.map_rows(np.asarray, self.shape[1]).tiles
+        return self.tiles
 
     def _items(self, aligned: tuple[Any, ...]) -> list[tuple[Any, ...]]:
         """Each block's bounds, then its share of each array, or the tiles to read that from."""

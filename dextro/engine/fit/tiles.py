@@ -10,7 +10,7 @@ import numpy as np
 
 from dextro.files.checked import write_checked
 from dextro.files.location import Location
-from dextro.kernels.rows import ranges
+from dextro.kernels.rows import normalize, ranges
 from dextro.store.tables import read_exactly
 
 
@@ -45,6 +45,10 @@ class FileTiles:
     dims: int
     width: int
     by_slab: bool
+    checked: bool = True
+    """Whether each file ends in a checksum, by which a later run can tell that it is whole."""
+    normalizes: bool = False
+    """Whether `rows` scales what it reads to unit length. `columns` cannot."""
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -69,9 +73,10 @@ class FileTiles:
                 self._read(tile, block, row, left)
                 out[row - start : end - start, left:right] = tile
             row = end
-        return out
+        return normalize(out) if self.normalizes else out
 
     def columns(self, start: int, stop: int) -> np.ndarray:
+        assert not self.normalizes
         out = np.empty((self.shape[0], stop - start), np.float32)
         spans = [(0, len(out))] if self.by_slab else pairwise(self.bounds)
         for block, (top, bottom) in enumerate(spans):
@@ -79,11 +84,17 @@ class FileTiles:
         return out
 
     def put_rows(self, start: int, rows: np.ndarray) -> None:
-        tiles = [rows[:, left:right].reshape(-1) for left, right in self.slabs]
-        write_checked(self.folder / str(start), np.concatenate(tiles, dtype=np.float32))
+        self._write(start, [rows[:, left:right] for left, right in self.slabs])
 
     def put_columns(self, start: int, columns: np.ndarray) -> None:
-        write_checked(self.folder / str(start), columns.astype(np.float32, copy=False))
+        self._write(start, [columns])
+
+    def _write(self, start: int, tiles: list[np.ndarray]) -> None:
+        parts = [np.ascontiguousarray(tile, np.float32).reshape(-1) for tile in tiles]
+        if self.checked:
+            write_checked(self.folder / str(start), np.concatenate(parts))
+        else:
+            (self.folder / str(start)).write(part.view(np.uint8) for part in parts)
 
     def _read(self, tile: np.ndarray, block: int, row: int, left: int) -> None:
         top, bottom, width = self.bounds[block], self.bounds[block + 1], tile.shape[1]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from dextro.budget import LIBRARIES, BudgetError
+from dextro.kernels.averaging import BAND_ROWS
 from dextro.kernels.rows import chunk_height
 from dextro.lexicon.footprint import PER_CORE_WORD, PER_LINK
 from dextro.units import MIB
@@ -15,6 +16,7 @@ _PRINTED_COPIES = 3  # As values, as lines, and waiting for its turn in the file
 _CORE_COPIES = 3
 _SLAB_COPIES = 5
 _SLAB_WIDTHS = (64, 32, 16, 8, 4)
+_CACHED_BYTES = 4 * MIB  # What a thread can count on keeping in the CPU's cache.
 
 
 @dataclass(frozen=True)
@@ -88,10 +90,10 @@ def make_plan(demand: Demand, memory: int, capacity: Capacity) -> Plan:
     workers = capacity.threads
     counts = [workers] if capacity.fixed else range(workers, 0, -1)
     may_hold_core = demand.core <= capacity.largest_core_in_memory * demand.rows
+    band = min(demand.core, BAND_ROWS)
+    widths = [width for width in _SLAB_WIDTHS if 4 * width * band <= _CACHED_BYTES]
+    plans = [Plan(n, kept, w) for kept in (may_hold_core, False) for n in counts for w in widths]
     # A second worker gains more than a core in memory does; further ones gain less.
-    plans = [
-        Plan(n, kept, w) for kept in (may_hold_core, False) for n in counts for w in _SLAB_WIDTHS
-    ]
     plans.sort(key=lambda plan: (plan.workers < min(2, workers), plan.slab_width < 16))
     for plan in plans:
         if needed(demand, plan) <= memory:

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,7 +17,7 @@ def test_folded_maps_give_what_the_maps_give_in_turn(widths, any_axes):
     rows = random.standard_normal((600, widths[0]), np.float32) * 7
     rows[5] = 0
     maps, weights = [], np.ones((len(rows), 1), np.float32)
-    for before, after in zip(widths, widths[1:], strict=False):
+    for before, after in itertools.pairwise(widths):
         maps.append(Affine(random.standard_normal((before, after)), random.standard_normal(after)))
         folded = Folded.of(maps, any_axes)
         found, weights = folded(rows.copy(), weights)

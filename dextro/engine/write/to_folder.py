@@ -113,7 +113,7 @@ class FolderOutput(CardedFolder, Output):
         self.writer.check(replace(contents, words=self.words_to_write(contents.words)))
 
     def judged_aside(self, staging: Location) -> Location:
-        """A folder may score otherwise than its rows: spaCy merges some, and a tokenizer is added."""
+        """A folder may score unlike its rows: spaCy merges some, or a tokenizer is added."""
         return staging / "folder"
 
     def printed_per_value(self) -> float:

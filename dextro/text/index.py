@@ -37,7 +37,7 @@ class StringIndex:
     def find(self, wanted: list[str]) -> Hits:
         keys = list(map(self._key, wanted))
         hashes = hashes_of(keys)
-        order = np.argsort(hashes)  # Searches in order stay in the processor's cache.
+        order = np.argsort(hashes)  # Searches in order stay in the CPU's cache.
         starts, stops = np.empty((2, len(hashes)), np.int64)
         starts[order] = self._entries.searchsorted(hashes[order] & ~_ROW)
         stops[order] = self._entries.searchsorted(hashes[order] | _ROW, "right")
@@ -66,7 +66,17 @@ def hashes_of(strings: pl.Series | list[str]) -> np.ndarray:
     return pl.Series(strings, dtype=pl.String).hash().to_numpy()
 
 
+def starts_of(sizes: np.ndarray) -> np.ndarray:
+    """Where each of these ranges starts if one follows another; and where the last ends."""
+    return np.append(0, sizes.cumsum(dtype=np.int64))
+
+
+def members(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """All the numbers in these ranges, in order."""
+    found = np.repeat(starts - np.cumsum(sizes) + sizes, sizes)
+    return found + np.arange(len(found))
+
+
 def spread(starts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each member of these ranges, in order: which range it is in, and the member."""
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    return owners, np.arange(len(owners)) + (starts - np.cumsum(sizes) + sizes)[owners]
+    return np.repeat(np.arange(len(sizes)), sizes), members(starts, sizes)

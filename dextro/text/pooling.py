@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, eye_array, hstack
 
+from dextro.kernels.graphs import compacted
 from dextro.kernels.rows import ranges
 from dextro.text.tokens import CUT_BYTES, Tokenizer
 from dextro.text.units import batches
@@ -35,8 +36,12 @@ def pooling_matrix(tokenizer: Tokenizer, texts: pl.Series) -> csr_array:
     positions, rows = tokenizer.rows(texts)
     counts = np.bincount(positions, minlength=len(texts))
     starts = np.append(0, counts.cumsum()).astype(np.int32 if len(rows) < 1 << 31 else np.int64)
-    ones = np.ones(len(rows), np.float32)
-    matrix = csr_array((ones, rows, starts), shape=(len(texts), len(tokenizer)), copy=True)
+    # SciPy would sort each text's rows itself, but several times more slowly.
+    cells = positions.astype(np.int64) << 32
+    cells |= rows
+    cells.sort()
+    parts = np.ones(len(rows), np.float32), cells.astype(np.int32), starts
+    matrix = csr_array(parts, shape=(len(texts), len(tokenizer)))
     matrix.sum_duplicates()
     matrix.data /= np.repeat(counts.astype(np.float32), np.diff(matrix.indptr))
     return matrix
@@ -47,9 +52,7 @@ def pool(matrix: csr_array, table: Rows) -> np.ndarray:
 
     A text's rows are added one by one in the table's order, so its batch changes no bit.
     """
-    used, texts, dims = np.unique(matrix.indices), matrix.shape[0], table.shape[1]
-    columns = used.searchsorted(matrix.indices).astype(matrix.indices.dtype)
-    narrow = csr_array((matrix.data, columns, matrix.indptr), shape=(texts, len(used)))
+    (narrow, used), texts, dims = _narrowed(matrix), matrix.shape[0], table.shape[1]
     height = max(1, _BLOCK_VALUES // dims)
     if len(used) <= height:
         return narrow @ table.take(used)
@@ -60,6 +63,17 @@ def pool(matrix: csr_array, table: Rows) -> np.ndarray:
         block[texts:] = table.take(used[start:stop])
         block[:texts] = hstack([carry.tocsr(), narrow[:, start:stop]], format="csr") @ block
     return stack[:texts].copy()
+
+
+def _narrowed(matrix: csr_array) -> tuple[csr_array, np.ndarray]:
+    """As `compacted`. With many entries, marking the columns is faster than sorting them."""
+    if 16 * matrix.nnz < matrix.shape[1]:
+        return compacted(matrix)
+    is_used = np.zeros(matrix.shape[1], bool)
+    is_used[matrix.indices] = True
+    used, places = np.flatnonzero(is_used), is_used.cumsum(dtype=matrix.indices.dtype) - 1
+    parts = matrix.data, places[matrix.indices], matrix.indptr
+    return csr_array(parts, shape=(matrix.shape[0], len(used))), used
 
 
 def embed(tokenizer: Tokenizer, table: Rows, texts: pl.Series) -> np.ndarray:

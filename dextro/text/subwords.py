@@ -3,17 +3,21 @@
 import json
 from functools import cached_property
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from dextro.errors import InputError, require
 from dextro.kernels.rows import ranges
+from dextro.text.index import members, starts_of
 from dextro.text.units import batches
+from dextro.text.wordwise import Encode, wordwise
 
-_BATCH_BYTES = 1 << 18  # The library keeps about 100 bytes for each token of a batch.
+_BATCH_BYTES = 1 << 19  # The library keeps about 100 bytes for each token of a batch.
 _BATCH_TEXTS = 1 << 13
+_BLANK = r"^[\s\x1c-\x1f]+$"  # As `str.isspace`.
+_NO_TEXT = np.empty(0, np.int64), np.empty(0, np.int32)
+_NO_TOKEN = np.zeros(1, np.int64), np.empty(0, np.int32)
 PIECE = "##"
 """Starts the name of a token that is no whole word."""
 
@@ -30,41 +34,23 @@ class SubwordTokenizer:
     def __len__(self) -> int:
         return self._size
 
-    def rows(self, texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-        counts, found = [np.empty(0, np.int64)], [np.empty(0, np.int32)]
-        for start, stop in batches(texts, _BATCH_BYTES, _BATCH_TEXTS):
-            ids = self._ids(texts[start:stop].to_list())
-            counts.append(np.fromiter(map(len, ids), np.int64, len(ids)))
-            found.append(np.fromiter(chain.from_iterable(ids), np.int32, counts[-1].sum()))
-        positions = np.repeat(np.arange(len(texts), dtype=np.int32), np.concatenate(counts))
-        rows = np.concatenate(found)
-        return positions[rows != self._unknown], rows[rows != self._unknown]
-
-    def _ids(self, texts: list[str]) -> list[list[int]]:
-        # Some tokenizers have tokens for blanks, which would give a blank text a meaning.
-        texts = ["" if text.isspace() else text for text in texts]
-        return [one.ids for one in self._library.encode_batch_fast(texts, add_special_tokens=False)]
-
-    @cached_property
-    def _library(self) -> Any:
-        return _parse(self.definition)
-
-    @cached_property
-    def _unknown(self) -> int:
-        model = self._library.model
-        if hasattr(model, "unk_token"):
-            found = self._library.token_to_id(model.unk_token or "")
-        else:
-            found = json.loads(self.definition)["model"].get("unk_id")
-        return -1 if found is None else found
-
     @classmethod
     def read(cls, definition: str, origin: object) -> "SubwordTokenizer":
-        """Checked, and as large as it says."""
-        library = _parse(definition, origin)
-        tokenizer = cls(definition, library.get_vocab_size())
-        vars(tokenizer)["_library"] = library
+        """Parsed at once, so that a bad definition fails early. It gives its own size."""
+        parsed = _Parsed(definition, origin)
+        tokenizer = cls(definition, parsed.library.get_vocab_size())
+        vars(tokenizer)["_parsed"] = parsed
         return tokenizer
+
+    @cached_property
+    def _parsed(self) -> "_Parsed":
+        return _Parsed(self.definition, "The store's tokenizer")
+
+    def rows(self, texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+        counts, rows = self._parsed.tokens(texts)
+        positions = np.repeat(np.arange(len(texts), dtype=np.int32), counts)
+        known = rows != self._parsed.unknown
+        return positions[known], rows[known]
 
     def words(self) -> pl.Series:
         """A distinct name for each token: the word that it alone spells, or else `##` and itself.
@@ -72,17 +58,19 @@ class SubwordTokenizer:
         Tokenizers mark the start of a word, or its inside, each in its own way. With these names,
         `cat` finds the word, and never the end of `bobcat`.
         """
-        library, names = self._library, dict[str, None]()
+        library, names = self._parsed.library, dict[str, None]()
         whole_words = type(library.model).__name__ == "WordLevel"
         for start, stop in ranges(self._size, _BATCH_TEXTS):
             tokens = [library.id_to_token(id) or "" for id in range(start, stop)]
             if not whole_words:
                 texts = library.decode_batch([[id] for id in range(start, stop)], False)
                 texts = [text.strip() for text in texts]
-                spelled = zip(range(start, stop), tokens, texts, self._ids(texts), strict=True)
+                counts, ids = self._parsed.tokens(pl.Series(texts))
+                firsts = np.append(ids, -1)[starts_of(counts)[:-1]]
+                spelled = (counts == 1) & (firsts == np.arange(start, stop))
                 tokens = [
-                    text if ids == [id] else PIECE + token.removeprefix(PIECE)
-                    for id, token, text, ids in spelled
+                    text if is_word else PIECE + token.removeprefix(PIECE)
+                    for token, text, is_word in zip(tokens, texts, spelled.tolist(), strict=True)
                 ]
             for name in tokens:
                 while name in names:
@@ -91,11 +79,50 @@ class SubwordTokenizer:
         return pl.Series("word", list(names), pl.String)
 
 
-def _parse(definition: str, origin: object = "The store's tokenizer") -> Any:
-    tokenizers = require("tokenizers", "models")
-    try:
-        library = tokenizers.Tokenizer.from_str(definition)
-    except Exception as error:  # The library raises nothing narrower.
-        raise InputError(f"{origin} is not a tokenizer that can be read: {error}") from None
-    library.no_padding()
-    return library
+class _Parsed:
+    """A definition, as the `tokenizers` library runs it."""
+
+    def __init__(self, definition: str, origin: object) -> None:
+        tokenizers = require("tokenizers", "models")
+        try:
+            self.library = library = tokenizers.Tokenizer.from_str(definition)
+        except Exception as error:  # The library raises nothing narrower.
+            raise InputError(f"{origin} is not a tokenizer that can be read: {error}") from None
+        # The limit is on a text, and the library may be given its words or those of several.
+        self._truncation = library.truncation
+        library.no_truncation()
+        library.no_padding()
+        if hasattr(library.model, "unk_token"):
+            unknown = library.token_to_id(library.model.unk_token or "")
+        else:
+            unknown = json.loads(definition)["model"].get("unk_id")
+        self.unknown = -1 if unknown is None else unknown
+
+    def tokens(self, texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+        """How many tokens each text has, and all their ids in order."""
+        # Some tokenizers have tokens for blanks, which would give a blank text a meaning.
+        if len(texts) == 1:  # Cutting it into words would take longer than reading it.
+            return _NO_TOKEN if texts[0].isspace() else self._truncated(*self._encode(texts))
+        parts = [
+            self._truncated(*self._encode_many(texts[start:stop].str.replace(_BLANK, "")))
+            for start, stop in batches(texts, _BATCH_BYTES, _BATCH_TEXTS)
+        ]
+        counts, ids = map(np.concatenate, zip(_NO_TEXT, *parts, strict=True))
+        return counts, ids
+
+    def _encode(self, texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+        encoded = self.library.encode_batch_fast(texts.to_list(), add_special_tokens=False)
+        ids = [one.ids for one in encoded]
+        counts = np.fromiter(map(len, ids), np.int64, len(ids))
+        return counts, np.fromiter(chain.from_iterable(ids), np.int32, counts.sum())
+
+    @cached_property
+    def _encode_many(self) -> Encode:
+        return wordwise(self.library, self._encode)
+
+    def _truncated(self, counts: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if not self._truncation or counts.max() <= self._truncation["max_length"]:
+            return counts, ids
+        kept, starts = counts.clip(max=self._truncation["max_length"]), starts_of(counts)
+        firsts = starts[:-1] if self._truncation["direction"] == "right" else starts[1:] - kept
+        return kept, ids[members(firsts, kept)]

@@ -62,6 +62,7 @@ def timed(load, texts, repeat):
         started = time.perf_counter()
         vectors = encode(texts)
         seconds.append(time.perf_counter() - started)
+        del encode  # Or the next would share its tokenizer, and the words that this has read.
     return min(seconds), vectors
 
 

@@ -76,9 +76,9 @@ def test_tokens_are_the_librarys(kind, change, monkeypatch):
 
 @pytest.mark.parametrize("kind", ["bert", "llama"])
 def test_the_library_reads_a_word_once(kind, monkeypatch):
-    read, encode = [], subwords._Parsed._encode
+    read, encode = [], subwords._encode
     monkeypatch.setattr(
-        subwords._Parsed, "_encode", lambda self, texts: read.extend(texts) or encode(self, texts)
+        subwords, "_encode", lambda one, texts: read.extend(texts) or encode(one, texts)
     )
     tokenizer = SubwordTokenizer.read(trained(kind).to_str(), "test")
     for texts in ["the mat", "a mat"], ["mat on mat", "cat"]:

@@ -1,8 +1,11 @@
 """A static model's own tokenizer, from its `tokenizer.json`."""
 
 import json
-from functools import cached_property
+import threading
+from functools import cached_property, partial
 from itertools import chain
+from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import polars as pl
@@ -37,14 +40,14 @@ class SubwordTokenizer:
     @classmethod
     def read(cls, definition: str, origin: object) -> "SubwordTokenizer":
         """Parsed at once, so that a bad definition fails early. It gives its own size."""
-        parsed = _Parsed(definition, origin)
+        parsed = _parse(definition, origin)
         tokenizer = cls(definition, parsed.library.get_vocab_size())
         vars(tokenizer)["_parsed"] = parsed
         return tokenizer
 
     @cached_property
     def _parsed(self) -> "_Parsed":
-        return _Parsed(self.definition, "The store's tokenizer")
+        return _parse(self.definition, "The store's tokenizer")
 
     def rows(self, texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
         counts, rows = self._parsed.tokens(texts)
@@ -92,6 +95,7 @@ class _Parsed:
         self._truncation = library.truncation
         library.no_truncation()
         library.no_padding()
+        self._encode = partial(_encode, library)
         if hasattr(library.model, "unk_token"):
             unknown = library.token_to_id(library.model.unk_token or "")
         else:
@@ -110,12 +114,6 @@ class _Parsed:
         counts, ids = map(np.concatenate, zip(_NO_TEXT, *parts, strict=True))
         return counts, ids
 
-    def _encode(self, texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-        encoded = self.library.encode_batch_fast(texts.to_list(), add_special_tokens=False)
-        ids = [one.ids for one in encoded]
-        counts = np.fromiter(map(len, ids), np.int64, len(ids))
-        return counts, np.fromiter(chain.from_iterable(ids), np.int32, counts.sum())
-
     @cached_property
     def _encode_many(self) -> Encode:
         return wordwise(self.library, self._encode)
@@ -126,3 +124,21 @@ class _Parsed:
         kept, starts = counts.clip(max=self._truncation["max_length"]), starts_of(counts)
         firsts = starts[:-1] if self._truncation["direction"] == "right" else starts[1:] - kept
         return kept, ids[members(firsts, kept)]
+
+
+def _encode(library: Any, texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    encoded = library.encode_batch_fast(texts.to_list(), add_special_tokens=False)
+    ids = [one.ids for one in encoded]
+    counts = np.fromiter(map(len, ids), np.int64, len(ids))
+    return counts, np.fromiter(chain.from_iterable(ids), np.int32, counts.sum())
+
+
+_in_use = WeakValueDictionary[str, _Parsed]()
+_parsing = threading.Lock()
+
+
+def _parse(definition: str, origin: object) -> _Parsed:
+    """A job's reader and its tasks share one copy, as parsing takes a tenth of a second."""
+    with _parsing:
+        parsed = _in_use[definition] = _in_use.get(definition) or _Parsed(definition, origin)
+        return parsed

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from dextro.build import build_id
 from dextro.engine import digests
@@ -156,7 +157,7 @@ def _finish(
     texts = texts_of(rows, batch.column)
     added = add(texts, embed(batch))
     if added.sources is not None and len(added.sources) > len(rows):
-        rows = rows.take(added.sources)
+        rows = rows.take(pl.Series(added.sources).to_arrow())
     for name, column in zip(names, added.columns, strict=True):
         rows = rows.append_column(name, column)
     empty = (texts.str.strip_chars() == "").to_numpy() & added.unknown

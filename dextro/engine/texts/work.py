@@ -14,7 +14,8 @@ from dextro.engine.execute.base import Executor
 from dextro.engine.texts.summary import TextSummary
 from dextro.errors import InputError
 from dextro.files.location import Location
-from dextro.kernels.rows import normalize
+from dextro.formats.texts.base import to_arrow
+from dextro.kernels.rows import lengths, normalize
 from dextro.lexicon.edges import bytes_of
 from dextro.lexicon.lexicon import Lexicon
 from dextro.text import catalogue, pooling
@@ -100,8 +101,8 @@ class Embedding(Work):
 
 
 def _add_vectors(unit: bool, texts: pl.Series, rows: np.ndarray) -> Added:
-    unknown = np.count_nonzero(rows, axis=1) == 0
-    values = (normalize(rows) if unit else rows).reshape(-1)
+    unknown = lengths(rows)[:, 0] == 0
+    values = to_arrow(pl.Series((normalize(rows) if unit else rows).reshape(-1)), pa.float32())
     return Added([pa.FixedSizeListArray.from_arrays(values, rows.shape[1])], unknown)
 
 
@@ -179,14 +180,14 @@ def _add_matches(
     sources, places = np.nonzero(matched | (np.arange(k) == 0))
     empty, names = ~matched[sources, places], found.names[sources, places].clip(0)
 
-    def picked(strings: pl.Series, positions: np.ndarray) -> pa.Array:
-        return strings.gather(pl.Series(pa.array(positions, mask=empty))).to_arrow().cast("string")
+    def masked(values: np.ndarray) -> pl.Series:
+        return pl.Series(values).set(pl.Series(empty), None)
 
     columns = [
-        picked(concepts.ids, concepts.owners[names]),
-        picked(concepts.names, names),
-        pa.array(found.scores[sources, places], mask=empty),
-        *[pa.array(places.astype(np.int32) + 1, mask=empty)] * ranked,
+        to_arrow(concepts.ids.gather(masked(concepts.owners[names])), pa.string()),
+        to_arrow(concepts.names.gather(masked(names)), pa.string()),
+        to_arrow(masked(found.scores[sources, places]), pa.float32()),
+        *[to_arrow(masked(places + 1), pa.int32())] * ranked,
     ]
     unknown = found.names[:, 0] < 0
     return Added(columns, unknown, int((~matched[:, 0] & ~unknown).sum()), sources)

@@ -1,9 +1,10 @@
-"""A table of texts once it is open."""
+"""An open table of texts, and what its readers share."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+import polars as pl
 import pyarrow as pa
 
 T = TypeVar("T")
@@ -23,7 +24,7 @@ class TextTable:
 
     def batches(self, most_rows: int, most_bytes: int) -> Iterator[pa.Table]:
         """The pieces, cut and joined to about that size. A table with no rows gives one batch."""
-        held, rows, size = [self.schema.empty_table()], 0, 0
+        held, rows, size = [pa.Table.from_batches([], self.schema)], 0, 0
         for piece in self.pieces():
             step = max(1, min(most_rows, len(piece) * most_bytes // max(piece.nbytes, 1)))
             for start in range(0, len(piece), step):
@@ -34,6 +35,15 @@ class TextTable:
                 held.append(part)
                 rows, size = rows + len(part), size + part.nbytes
         yield pa.concat_tables(held).combine_chunks()
+
+
+def to_arrow(values: pl.Series, kind: pa.DataType) -> pa.Array:
+    """Columns are made through polars, since `pa.array` spends 0.2 s on importing pandas."""
+    return values.to_arrow().cast(kind)
+
+
+def string_column(strings: Sequence[str | None]) -> pa.Array:
+    return to_arrow(pl.Series(strings, dtype=pl.String), pa.string())
 
 
 def in_pieces(sized_rows: Iterable[tuple[int, T]]) -> Iterator[list[T]]:

@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+import polars as pl
 import pyarrow as pa
 
 from dextro.errors import InputError
 from dextro.files.streams import Source
 from dextro.files.text import numbered_lines
 from dextro.formats.texts import columns
-from dextro.formats.texts.base import TextTable, in_pieces
+from dextro.formats.texts.base import TextTable, in_pieces, to_arrow
 
 _MOST_KEYS = 4096
 _TYPES = [
@@ -20,6 +21,12 @@ _TYPES = [
     ({"int", "long"}, pa.int64()),
     ({"int", "float"}, pa.float64()),
 ]
+_IN_POLARS = {
+    pa.string(): pl.String,
+    pa.bool_(): pl.Boolean,
+    pa.int64(): pl.Int64,
+    pa.float64(): pl.Float64,
+}
 
 
 def open_json_lines(source: Source, wanted: str | None) -> TextTable:
@@ -75,4 +82,4 @@ def _column(records: list[dict[str, Any]], field: pa.Field) -> pa.Array:
     values = [record.get(key) for record in records]
     if field.metadata:
         values = [None if one is None else json.dumps(one, ensure_ascii=False) for one in values]
-    return pa.array(values, field.type)
+    return to_arrow(pl.Series(values, dtype=_IN_POLARS[field.type]), field.type)

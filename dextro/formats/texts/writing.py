@@ -88,8 +88,8 @@ class Npy(TableFormat):
         return npy_header(texts, schema.types[-1].list_size)
 
     def encode(self, rows: pa.Table) -> memoryview:
-        values = rows.columns[-1].combine_chunks().flatten().to_numpy()
-        return np.ascontiguousarray(values, "<f4").view("u1").data
+        values = pl.Series(rows.columns[-1]).to_numpy()
+        return np.ascontiguousarray(values, "<f4").reshape(-1).view("u1").data
 
 
 class Parquet(TableFormat):

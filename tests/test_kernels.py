@@ -13,7 +13,7 @@ from dextro.engine.plan.memory import Capacity, Demand, make_plan, needed
 from dextro.errors import InputError
 from dextro.kernels import ranks
 from dextro.kernels.moments import Moments
-from dextro.kernels.nearest import Nearest, Queries, improve
+from dextro.kernels.nearest import Nearest, Queries, _improve_by_screening, improve
 from dextro.kernels.rows import ranges
 from dextro.store.tables import ArrayTable, Selection
 from dextro.units import parse_size
@@ -39,6 +39,28 @@ def test_nearest_agrees_with_a_full_sort_for_any_chunking(seed, height, k):
     scores = rows[:7] @ rows.T
     np.fill_diagonal(scores, -np.inf)
     assert np.array_equal(best.rows, np.argsort(-scores, kind="stable")[:, :k])
+
+
+@pytest.mark.parametrize(("floor", "screens"), [(0.8, True), (0.7, False)])
+def test_screening_finds_what_a_full_sort_does(floor, screens):
+    # Eighths multiply exactly, so ties are real. At the lower floor, too few pairs are ruled out.
+    random = np.random.default_rng(0)
+    rows = random.choice([-0.125, 0.125], (400, 64)).astype(np.float32)[
+        random.integers(400, size=3000)
+    ]
+    rows[random.random(rows.shape) < 0.04] *= -1
+    rows[[5, 2000]] = 0
+    queries, best = Queries(rows[:900], np.arange(900), 3, floor), Nearest.none(900, 3)
+    for start, stop in ranges(3000, 1700):
+        improve(best, queries, rows[start:stop], start)
+    scores = rows[:900] @ rows.T
+    np.fill_diagonal(scores, -np.inf)
+    order = np.argsort(-scores, kind="stable")[:, :3]
+    expected = np.where(np.take_along_axis(scores, order, 1) >= floor, order, -1)
+    assert np.array_equal(best.rows, expected)
+    assert 0.5 < (expected >= 0).mean() < 1
+    done = _improve_by_screening(Nearest.none(900, 3), queries, rows, 0)
+    assert (done == 900) == screens
 
 
 class Written(str):

@@ -1,6 +1,7 @@
-"""Exact top-k by dot product, a block of candidates at a time."""
+"""Exact top-k by dot product, a block of candidates at a time, and bounds that spare products."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,12 @@ _SCORES_PER_NEIGHBOUR = 32  # A neighbour that is sorted and merged takes the ro
 _GROUPS_PER_NEIGHBOUR = 8
 _SKETCH_SAMPLE = 1 << 13
 _ROUNDING = 1e-3  # Raises each ceiling by at least this, which is far more than float32 loses.
+# Screening by sketches repays its set-up only for many queries that want close rows alone.
+_SCREEN_QUERIES, _SCREEN_FLOOR, _SCREEN_DIMS = 512, 0.7, 64
+_SCREEN_SCORES = 1 << 20
+_DIMS_PER_AXIS = 3
+_PAIR_COST = 50  # A product of two gathered rows takes as long as this many in a matrix product.
+_PAIRS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -37,13 +44,26 @@ class Queries:
     own_rows: np.ndarray  # (queries,): the row that each must not find, or -1
     k: int
     floor: float = -2.0
+    """The least product that counts."""
+
+    @cached_property
+    def sketch(self) -> "Sketch | None":
+        """Of the queries, if it is likely to rule out most candidates."""
+        count, dims = self.vectors.shape
+        if count < _SCREEN_QUERIES or self.floor < _SCREEN_FLOOR or dims < _SCREEN_DIMS:
+            return None
+        return Sketch.of(self.vectors, dims // _DIMS_PER_AXIS)
 
 
 def improve(best: Nearest, queries: Queries, candidates: np.ndarray, first_row: int) -> None:
     """Update `best` in place with unit rows that come after all those it has seen."""
+    done = _improve_by_screening(best, queries, candidates, first_row)
+    if done == len(queries.vectors):
+        return
     dead, alive = np.flatnonzero(~nonzero_rows(candidates)), nonzero_rows(queries.vectors)
     tile = max(1, _TILE_SCORES // max(len(candidates), _SCORES_PER_NEIGHBOUR * queries.k))
-    for start, stop in ranges(len(queries.vectors), tile):
+    for start in range(done, len(queries.vectors), tile):
+        stop = start + tile
         scores = queries.vectors[start:stop] @ candidates.T
         scores[:, dead] = -np.inf
         own = queries.own_rows[start:stop] - first_row
@@ -53,9 +73,47 @@ def improve(best: Nearest, queries: Queries, candidates: np.ndarray, first_row: 
         hopeful = np.flatnonzero((scores.max(axis=1) >= bar) & alive[start:stop])
         if len(hopeful):
             found = _best_of(scores[hopeful], bar[hopeful], queries.k, first_row)
-            hopeful += start
-            merged = Nearest(best.scores[hopeful], best.rows[hopeful]) + found
-            best.scores[hopeful], best.rows[hopeful] = merged.scores, merged.rows
+            _merge(best, hopeful + start, found)
+
+
+def _improve_by_screening(
+    best: Nearest, queries: Queries, candidates: np.ndarray, first_row: int
+) -> int:
+    """Score only the pairs whose sketches reach the floor. Returns how many queries are done.
+
+    It gives up at the first tile where too many pairs are left for that to be faster.
+    """
+    if (sketch := queries.sketch) is None:
+        return 0
+    short, width = _shortened(candidates, sketch.axes).T.copy(), len(candidates)
+    tile = max(1, _SCREEN_SCORES // max(width, _SCORES_PER_NEIGHBOUR * queries.k))
+    for start, stop in ranges(len(queries.vectors), tile):
+        hopeful = np.flatnonzero(sketch.rows[start:stop] @ short >= queries.floor)
+        if len(hopeful) * _PAIR_COST > (stop - start) * width:
+            return start
+        query, column = np.divmod(hopeful + start * width, width)
+        scores = pair_products(queries.vectors, query, candidates, column)
+        kept = (scores >= queries.floor) & (column + first_row != queries.own_rows[query])
+        if kept.any():
+            changed, query = np.unique(query[kept], return_inverse=True)
+            found = _ranked(query, column[kept] + first_row, scores[kept], len(changed), queries.k)
+            _merge(best, changed, found)
+    return len(queries.vectors)
+
+
+def pair_products(
+    left: np.ndarray, left_rows: np.ndarray, right: np.ndarray, right_rows: np.ndarray
+) -> np.ndarray:
+    """The dot product of each chosen row on the left with its counterpart on the right."""
+    out = np.empty(len(left_rows), left.dtype)
+    for start, stop in ranges(len(out), _PAIRS_AT_ONCE):
+        out[start:stop] = np.vecdot(left[left_rows[start:stop]], right[right_rows[start:stop]])
+    return out
+
+
+def _merge(best: Nearest, changed: np.ndarray, found: Nearest) -> None:
+    merged = Nearest(best.scores[changed], best.rows[changed]) + found
+    best.scores[changed], best.rows[changed] = merged.scores, merged.rows
 
 
 def _best_of(scores: np.ndarray, bar: np.ndarray, k: int, first_row: int) -> Nearest:
@@ -67,12 +125,16 @@ def _best_of(scores: np.ndarray, bar: np.ndarray, k: int, first_row: int) -> Nea
         peaks = scores[:, : width - width % groups].reshape(height, -1, groups).max(axis=1)
         bar = np.maximum(bar, np.partition(peaks, groups - k, axis=1)[:, groups - k])
     query, column = np.divmod(np.flatnonzero(scores >= bar[:, None]), width)
-    values = scores[query, column]
-    order = np.lexsort((-values, query))
+    return _ranked(query, column + first_row, scores[query, column], height, k)
+
+
+def _ranked(query: np.ndarray, row: np.ndarray, scores: np.ndarray, count: int, k: int) -> Nearest:
+    """The k best for each of `count` queries, from pairs in order of query and then of row."""
+    order = np.lexsort((-scores, query))
     place = np.arange(len(query)) - np.searchsorted(query, query)
-    kept, found = place < k, Nearest.none(height, k)
-    found.scores[query[kept], place[kept]] = values[order][kept]
-    found.rows[query[kept], place[kept]] = column[order][kept] + first_row
+    kept, found = place < k, Nearest.none(count, k)
+    found.scores[query[kept], place[kept]] = scores[order][kept]
+    found.rows[query[kept], place[kept]] = row[order][kept]
     return found
 
 

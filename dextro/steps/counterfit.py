@@ -47,12 +47,12 @@ class CounterFit(Step):
         synonyms = without(_widened(links.undirected, shape), antonyms)
         kept = without(kept, antonyms)
         # 3. Gradient descent on the sphere.
-        for step in range(1, self.steps + 1):
+        for done in range(1, self.steps + 1):
             gradient, counts = counterfit_gradient(points, synonyms, antonyms, kept)
             gradient *= (self.rate / np.maximum(counts, 1))[:, None]
             points[: len(rows)] -= gradient
             normalize(points[: len(rows)])
-            context.progress("Counter-fitting", step, self.steps)
+            context.progress("Counter-fitting", done, self.steps)
         return Update(core=context.core.replaced(points[: len(rows)].copy()))
 
     def check(self) -> None:

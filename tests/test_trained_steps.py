@@ -1,5 +1,8 @@
 """The steps that minimise a loss: their gradients, and that they do what they are for."""
 
+import os
+import threading
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -8,11 +11,17 @@ import torch
 from helpers import lengths, links_of, random_vectors, same_bits, unit
 from scipy import sparse
 from scipy.stats import ortho_group
+from threadpoolctl import threadpool_info
 
 import dextro
-from dextro import Explicit, Functional, Learn, Lexicon
-from dextro.kernels.losses import counterfit_gradient, margin_loss
+from dextro import Functional, Lexicon
+from dextro.evaluation.textcnn import TextCNN, set_gradients
+from dextro.kernels.losses import counterfit_gradient, explicit_loss, learn_loss, margin_loss
+from dextro.kernels.perceptron import layers_in
 from dextro.kernels.relations import Relation, fit_relation
+from dextro.progress import silent
+from dextro.steps.halves import TwoThreads
+from dextro.steps.training import Batch, Trainee, Training, train
 
 TRAINED = [
     "counterfit",
@@ -73,13 +82,10 @@ def unit_batches(*shape):
     return [rows / np.linalg.norm(rows, axis=-1, keepdims=True) for rows in (inputs, outputs)]
 
 
-def assert_same_loss(loss, formula, inputs, outputs, extra):
-    """In value, and in gradient: a term that autograd cannot see would train nothing."""
-    tensor = torch.tensor(outputs, requires_grad=True)
-    value = loss(torch.tensor(inputs), tensor, extra)
-    value.backward()
-    assert value.item() == pytest.approx(formula(outputs), rel=1e-9)
-    np.testing.assert_allclose(tensor.grad, numeric_gradient(formula, outputs), atol=1e-6)
+def assert_same_loss(found, formula, outputs):
+    value, gradient = found
+    assert value == pytest.approx(formula(outputs), rel=1e-9)
+    np.testing.assert_allclose(gradient, numeric_gradient(formula, outputs), atol=1e-6)
 
 
 @pytest.mark.parametrize("linked", [0, 4, 10])
@@ -98,8 +104,8 @@ def test_the_loss_of_learn_follows_its_formula(linked):
 
     # Some antonyms are already far enough apart, and some are not.
     assert {a @ b > -margin for a, b in outputs.reshape(10, 2, 4)[4:]} == {False, True}
-    step = Learn(keep=keep, repel=repel, margin=margin, sharpness=sharpness)
-    assert_same_loss(step.loss, formula, inputs, outputs, linked)
+    constants = {"keep": keep, "repel": repel, "margin": margin, "sharpness": sharpness}
+    assert_same_loss(learn_loss(inputs, outputs, linked, **constants), formula, outputs)
 
 
 def test_the_loss_of_explicit_follows_its_formula():
@@ -119,13 +125,106 @@ def test_the_loss_of_explicit_follows_its_formula():
         moves = [distance(inputs[word], rows[word]) for word in np.ndindex(3, 2, 5)]
         return np.mean(errors) + keep * np.mean(moves)
 
-    assert_same_loss(Explicit(keep=keep).loss, formula, inputs, outputs, torch.tensor(targets))
+    assert_same_loss(explicit_loss(inputs, outputs, np.array(targets), keep), formula, outputs)
 
 
 def test_explicit_loss_is_zero_only_at_its_target():
-    rows = torch.eye(4)[torch.tensor([[[0, 1, 2], [0, 2, 3]]])]
-    assert Explicit().loss(rows, rows, torch.tensor([0.0])) == 0
-    assert Explicit().loss(rows, rows, torch.tensor([2.0])) == 4
+    rows = np.eye(4)[np.array([[[0, 1, 2], [0, 2, 3]]])]
+    assert explicit_loss(rows, rows, np.array([0.0]), keep=1)[0] == 0
+    assert explicit_loss(rows, rows, np.array([2.0]), keep=1)[0] == 4
+
+
+def towards(targets, _inputs, outputs):
+    return -np.sum(outputs * targets), -targets
+
+
+@pytest.mark.parametrize("activation", ["gelu", "tanh"])
+@pytest.mark.parametrize("count", [1, 9])
+def test_training_agrees_with_torch(activation, count):
+    rows, targets = unit_batches(count, 4)
+    setup = Training((4, 6, 5, 4), activation, updates=12, rate=0.05, decay=0.3, anneal=True)
+    batch = Batch(np.arange(count), partial(towards, targets))
+    network = train(setup, rows, lambda: batch, np.random.default_rng(0), silent)
+
+    start = Trainee(setup, rows, np.random.default_rng(0), None).parameters
+    layers = [
+        [torch.tensor(a, requires_grad=True) for a in x] for x in layers_in(start, setup.widths)
+    ]
+    optimizer = torch.optim.AdamW([a for x in layers for a in x], 0.05, weight_decay=0.3)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, 12)
+    activate = {"gelu": torch.nn.GELU("tanh"), "tanh": torch.tanh}[activation]
+
+    def mapped():
+        hidden = 2 * torch.tensor(rows)
+        for matrix, bias in layers[:-1]:
+            hidden = activate(hidden @ matrix + bias)
+        change = hidden @ layers[-1][0] + layers[-1][1]
+        return torch.nn.functional.normalize(torch.tensor(rows) + change / 2)
+
+    for _ in range(12):
+        optimizer.zero_grad()
+        (-mapped() * torch.tensor(targets)).sum().backward()
+        optimizer.step()
+        schedule.step()
+    assert np.abs(network(rows) - rows).max() > 0.1
+    np.testing.assert_allclose(network(rows), mapped().detach(), atol=1e-7)
+
+
+def test_training_stops_early_with_the_network_that_validated_best():
+    rows, targets = unit_batches(6, 4)
+    taught, opposite = (Batch(np.arange(6), partial(towards, k * targets)) for k in (1, -1))
+
+    def trained(updates, validation):
+        drawn, setup = [], Training((4, 8, 4), "tanh", updates, rate=1e-3)
+        draw, random = lambda: drawn.append(1) or taught, np.random.default_rng(0)
+        return train(setup, rows, draw, random, silent, validation)(rows), len(drawn)
+
+    stopped, updates = trained(1000, [opposite])
+    assert updates == 400 and np.array_equal(stopped, trained(100, [])[0])
+
+
+def test_the_second_half_runs_beside_the_first_or_is_taken_back():
+    with TwoThreads.started() as threads:
+        both = threading.Barrier(2, timeout=30)
+        assert set(threads.map(lambda _: both.wait(), "ab")) == {0, 1}
+        threads._helper.submit(both.wait)  # Stands for a helper that is given no CPU.
+        here = threading.get_ident()
+        assert threads.map(lambda x: (x, threading.get_ident()), "ab") == (("a", here), ("b", here))
+        both.wait()
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="CPUs cannot be chosen here")
+@pytest.mark.parametrize("steps", ["learn:8:hidden=128", "explicit:8:hidden=64:layers=2:batch=16"])
+def test_the_bits_do_not_depend_on_the_cpus(glove, synonyms, antonyms, steps):
+    fit, cpus = (
+        partial(dextro.fit, glove, synonyms, steps, antonyms=antonyms),
+        os.sched_getaffinity(0),
+    )
+    os.sched_setaffinity(0, {min(cpus)})  # Threads that this one starts inherit it.
+    try:
+        on_one = fit()
+    finally:
+        os.sched_setaffinity(0, cpus)
+    assert same_bits(on_one, fit())
+
+
+@pytest.mark.parametrize("count", [1, 7])
+def test_the_classifier_has_the_whole_batchs_gradient_from_its_halves(count):
+    random = np.random.default_rng(0)
+    model = TextCNN(random.normal(size=(20, 6)).astype(np.float32), 3, trainable=True)
+    tokens, labels = (
+        torch.tensor(random.integers(n, size=s)) for n, s in [(20, (count, 10)), (3, count)]
+    )
+    loss = torch.nn.functional.cross_entropy(model(tokens), labels)
+    expected = torch.autograd.grad(loss, list(model.parameters()))
+    with TwoThreads.started() as threads:
+        set_gradients(model, tokens, labels, threads)
+    torch.testing.assert_close([one.grad for one in model.parameters()], list(expected))
+
+
+def test_a_network_that_diverges_is_refused(glove, synonyms):
+    with pytest.raises(dextro.DextroError, match="NaN or infinite"):
+        dextro.fit(glove, synonyms, "learn:5:hidden=8:rate=1e30").to_numpy()
 
 
 def mean_cosine(vectors, lexicon):
@@ -158,11 +257,10 @@ def test_each_combines_with_other_steps_on_one_pair(step):
 
 
 def test_training_changes_no_global_setting(glove, synonyms):
-    before = torch.get_num_threads(), torch.random.get_rng_state(), np.random.get_state()[1].copy()
+    before = threadpool_info(), np.random.get_state()[1].copy()
     dextro.fit(glove, synonyms, "learn:5:hidden=8")
-    assert torch.get_num_threads() == before[0]
-    assert torch.equal(torch.random.get_rng_state(), before[1])
-    assert np.array_equal(np.random.get_state()[1], before[2])
+    assert threadpool_info()[: len(before[0])] == before[0]
+    assert np.array_equal(np.random.get_state()[1], before[1])
 
 
 def test_counter_fitting_is_held_by_neighbours_outside_the_lexicon():

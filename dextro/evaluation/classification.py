@@ -22,7 +22,7 @@ MODES = ("frozen", "trainable")
 _VALUE_SCALE = 0.4  # Every embedding's values get this root mean square, about raw GloVe's.
 _TORCH = 260 * MIB
 _BATCH_COPIES = 4  # Of a batch's rows: in each layout, with gradients, and freed but not returned.
-_TRAINED_COPIES = 6  # Of the table: weights, gradients, Adam's two, and the best so far.
+_TRAINED_COPIES = 7  # Of the table: weights, two gradients, Adam's two, and the best, old and new.
 _USUAL_DIMS = 300
 
 

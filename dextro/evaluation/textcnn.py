@@ -13,6 +13,8 @@ from torch.nn import functional
 
 from dextro.evaluation.texts import BATCH, Texts
 from dextro.kernels.rows import ranges
+from dextro.steps.halves import TwoThreads, halves_of
+from dextro.steps.training import torch_threads
 
 _WIDTHS = (2, 3, 4, 5)
 _PATIENCE = 2
@@ -72,36 +74,56 @@ def _batches(
         yield torch.from_numpy(tokens[:, :longest]), torch.from_numpy(labels)
 
 
+def _halves(values: torch.Tensor) -> list[torch.Tensor]:
+    return [values[half] for half in halves_of(len(values))]
+
+
+def set_gradients(
+    model: TextCNN, tokens: torch.Tensor, labels: torch.Tensor, threads: TwoThreads
+) -> None:
+    """Give each trained parameter its gradient of the batch's mean cross-entropy."""
+    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+
+    def gradients(some_tokens: torch.Tensor, some_labels: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        loss = functional.cross_entropy(model(some_tokens), some_labels, reduction="sum")
+        return torch.autograd.grad(loss / len(labels), trained)
+
+    model.zero_grad()
+    halves = threads.map(gradients, _halves(tokens), _halves(labels))
+    for parameter, first, second in zip(trained, *halves, strict=True):
+        parameter.grad = first.add_(second)
+
+
 def accuracy(
     texts: Texts, embeddings: np.ndarray, trainable: bool, seed: int, epochs: int
 ) -> float:
     """Train with early stopping, and score the test rows. The seed also picks the split."""
     random, (training, stopping, testing) = np.random.default_rng(seed), texts.split(seed)
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        model = TextCNN(embeddings, len(texts.label_names), trainable)
-    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    optimizer = torch.optim.Adam(trained, 1e-3, fused=True)
+    with torch_threads(1), TwoThreads.started() as threads:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            model = TextCNN(embeddings, len(texts.label_names), trainable)
+        optimizer = torch.optim.Adam(model.parameters(), 1e-3, fused=True)
 
-    @torch.no_grad()
-    def predict(rows: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
-        batches = [(model(tokens), labels) for tokens, labels in _batches(texts, rows, random)]
-        logits, labels = zip(*batches, strict=True)
-        return torch.cat(logits), torch.cat(labels)
+        def predict(rows: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
+            logits, labels = list[torch.Tensor](), []
+            for tokens, some_labels in _batches(texts, rows, random):
+                logits += threads.map(torch.no_grad()(model.forward), _halves(tokens))
+                labels.append(some_labels)
+            return torch.cat(logits), torch.cat(labels)
 
-    best, best_loss, worse, updates = model.state_dict(), math.inf, 0, 0
-    for _ in range(epochs):
-        for tokens, labels in _batches(texts, training, random):
-            optimizer.zero_grad()
-            functional.cross_entropy(model(tokens), labels).backward()
-            optimizer.step()
-            updates += 1
-        loss = float(functional.cross_entropy(*predict(stopping)))
-        worse = 0 if loss < best_loss else worse + 1
-        if not worse:
-            best, best_loss = copy.deepcopy(model.state_dict()), loss
-        if worse >= _PATIENCE and updates >= _LEAST_UPDATES:
-            break
-    model.load_state_dict(best)
-    logits, labels = predict(testing)
-    return float((logits.argmax(dim=1) == labels).float().mean())
+        best, best_loss, worse, updates = model.state_dict(), math.inf, 0, 0
+        for _ in range(epochs):
+            for tokens, labels in _batches(texts, training, random):
+                set_gradients(model, tokens, labels, threads)
+                optimizer.step()
+                updates += 1
+            loss = float(functional.cross_entropy(*predict(stopping)))
+            worse = 0 if loss < best_loss else worse + 1
+            if not worse:
+                best, best_loss = copy.deepcopy(model.state_dict()), loss
+            if worse >= _PATIENCE and updates >= _LEAST_UPDATES:
+                break
+        model.load_state_dict(best)
+        logits, labels = predict(testing)
+        return float((logits.argmax(dim=1) == labels).float().mean())

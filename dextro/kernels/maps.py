@@ -10,6 +10,8 @@ import numpy as np
 from dextro.kernels.rows import nonzero_rows, normalize, ranges
 
 _NETWORK_BATCH = 256  # Hidden layers of this many rows stay in the cache.
+GELU_LINEAR = math.sqrt(8 / math.pi)
+GELU_CUBIC = 0.044715 * GELU_LINEAR
 
 Layer: TypeAlias = tuple[np.ndarray, np.ndarray]
 """A matrix, of inputs by outputs, and a bias."""
@@ -47,17 +49,21 @@ class Affine:
         return out
 
 
+def gelu_divisor(values: np.ndarray) -> np.ndarray:
+    """GELU's tanh form is x over this. It is written with exp, which takes half tanh's time."""
+    divisor = values * values
+    divisor *= -GELU_CUBIC
+    divisor -= GELU_LINEAR
+    divisor *= values
+    with np.errstate(over="ignore"):
+        np.exp(divisor, out=divisor)
+    divisor += 1
+    return divisor
+
+
 def _gelu(values: np.ndarray) -> np.ndarray:
-    """The tanh form, which NumPy vectorises."""
-    gate = values * values
-    gate *= 0.0356774081
-    gate += 0.7978845608
-    gate *= values
-    np.tanh(gate, out=gate)
-    gate += 1
-    gate *= values
-    gate *= 0.5
-    return gate
+    divisor = gelu_divisor(values)
+    return np.divide(values, divisor, out=divisor)
 
 
 def _gelu_erf(values: np.ndarray) -> np.ndarray:
@@ -104,8 +110,8 @@ class Network:
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         out = np.empty_like(rows)
         for start, stop in ranges(len(rows), _NETWORK_BATCH):
-            out[start:stop] = self._added(rows[start:stop])
-        out = self._blended(rows, normalize(out))
+            some = rows[start:stop]
+            out[start:stop] = self._blended(some, normalize(self._added(some)))
         out[~nonzero_rows(rows)] = 0
         return out
 
@@ -118,10 +124,13 @@ class Network:
             hidden = hidden @ weight
             hidden += bias
             hidden = ACTIVATIONS[self.activation](hidden)
-        return rows + hidden @ self.weights[-1] + self.biases[-1]
+        moved = hidden @ self.weights[-1]
+        moved += rows
+        moved += self.biases[-1]
+        return moved
 
     def _blended(self, rows: np.ndarray, moved: np.ndarray) -> np.ndarray:
-        return self.share * moved + (1 - self.share) * rows
+        return moved if self.share == 1 else self.share * moved + (1 - self.share) * rows
 
 
 Map: TypeAlias = Affine | Network

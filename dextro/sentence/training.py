@@ -7,6 +7,7 @@ import numpy as np
 
 from dextro.kernels.composing import Batch, Loss
 from dextro.kernels.maps import Affine, Map, Network
+from dextro.kernels.perceptron import Adam
 from dextro.kernels.rows import normalize
 from dextro.lexicon.terms import Terms
 from dextro.progress import Progress
@@ -14,10 +15,10 @@ from dextro.steps.pairing import Pairing
 from dextro.units import MIB
 
 _BATCH, _PUSH = 512, 0.25
-# How often each name is drawn: a large lexicon gets more steps, and a small one fewer.
+# How often each name is drawn: a large lexicon gets more updates, and a small one fewer.
 _LEAST_EPOCHS, _MOST_EPOCHS = 2, 20
-_LEAST_STEPS, _WARM_STEPS = 40, 10
-_MOMENTUM, _MEMORY = 0.9, 0.99  # Adam's two betas.
+_LEAST_UPDATES, _WARM_UPDATES = 40, 10
+_ADAM_MEMORY = 0.99
 _THRESHOLD = 3.0
 """A hidden unit starts as a noisy copy of a term, and is active only this many standard
 deviations along it. So texts that are unlike any term hardly move."""
@@ -29,16 +30,16 @@ class Lesson:
 
     name: str
     hidden: int
-    steps: int
+    updates: int
     rate: float
     sharpness: float
     strengths: tuple[float, ...] = (1.0,)
     """The shares of the trained change that are tried, gentlest first."""
 
-    def steps_for(self, terms: int) -> int:
+    def updates_for(self, terms: int) -> int:
         epoch = terms / _BATCH
-        usual = min(max(self.steps, _LEAST_EPOCHS * epoch), _MOST_EPOCHS * epoch)
-        return max(math.ceil(usual), _LEAST_STEPS)
+        usual = min(max(self.updates, _LEAST_EPOCHS * epoch), _MOST_EPOCHS * epoch)
+        return max(math.ceil(usual), _LEAST_UPDATES)
 
     def working_bytes(self, dims: int) -> int:
         weights = dims * (2 * self.hidden or dims)
@@ -47,8 +48,10 @@ class Lesson:
 
 # From the simplest. Their constants were chosen on HPO, ESCO and STS-B together.
 LESSONS = {
-    "linear": Lesson("linear", hidden=0, steps=100, rate=0.003, sharpness=14),
-    "mlp": Lesson("mlp", hidden=1024, steps=250, rate=0.003, sharpness=14, strengths=(0.4, 0.6, 1)),
+    "linear": Lesson("linear", hidden=0, updates=100, rate=0.003, sharpness=14),
+    "mlp": Lesson(
+        "mlp", hidden=1024, updates=250, rate=0.003, sharpness=14, strengths=(0.4, 0.6, 1)
+    ),
 }
 
 
@@ -58,7 +61,7 @@ class Learner:
     def __init__(self, lesson: Lesson, rows: np.ndarray, terms: int) -> None:
         """`rows` have length 1. `terms` counts those that it will be taught."""
         self.lesson, self._rows, dims = lesson, rows, rows.shape[1]
-        self._done, self._steps = 0, lesson.steps_for(terms)
+        self._done, self._updates = 0, lesson.updates_for(terms)
         self._scale = np.float32(math.sqrt(dims))  # Gives a unit row's values unit variance.
         self._weights = [np.zeros((lesson.hidden or dims, dims), np.float32)]
         if lesson.hidden:
@@ -66,14 +69,14 @@ class Learner:
             first = random.standard_normal((lesson.hidden, dims), np.float32) / self._scale
             first = normalize(first + rows[random.choice(len(rows), lesson.hidden)])
             self._weights += [first.T.copy(), np.full(lesson.hidden, -_THRESHOLD, np.float32)]
-        self._averages = [(np.zeros_like(one), np.zeros_like(one)) for one in self._weights]
+        self._optimizers = [Adam(one.ravel(), memory=_ADAM_MEMORY) for one in self._weights]
 
     def learn(self, terms: Terms, share: float, progress: Progress) -> None:
-        """Go on until this share of all the steps is done."""
+        """Go on until this share of all the updates is done."""
         pairing, loss = Pairing(terms, self._done), Loss(self.lesson.sharpness, _BATCH, _PUSH)
-        while self._done < share * self._steps:
+        while self._done < share * self._updates:
             self._descend(self._slopes(pairing.draw(_BATCH), loss))
-            progress(f"Training the {self.lesson.name} map", self._done, self._steps)
+            progress(f"Training the {self.lesson.name} map", self._done, self._updates)
 
     def map_at(self, strength: float) -> Map:
         last, dims = np.float32(strength) * self._weights[0], self._rows.shape[1]
@@ -99,12 +102,7 @@ class Learner:
 
     def _descend(self, slopes: list[np.ndarray]) -> None:
         """Adam, at a rate that falls to zero over the second half."""
-        left, self._done = 1 - self._done / self._steps, self._done + 1
-        rate = self.lesson.rate * min(self._done / _WARM_STEPS, 1, 2 * left)
-        rate *= math.sqrt(1 - _MEMORY**self._done) / (1 - _MOMENTUM**self._done)
-        for weight, slope, (mean, square) in zip(
-            self._weights, slopes, self._averages, strict=True
-        ):
-            mean += (1 - _MOMENTUM) * (slope - mean)
-            square += (1 - _MEMORY) * (slope * slope - square)
-            weight -= rate * mean / (np.sqrt(square) + 1e-9)
+        left, self._done = 1 - self._done / self._updates, self._done + 1
+        rate = self.lesson.rate * min(self._done / _WARM_UPDATES, 1, 2 * left)
+        for optimizer, slope in zip(self._optimizers, slopes, strict=True):
+            optimizer.update(slope.ravel(), rate)

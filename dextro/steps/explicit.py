@@ -1,19 +1,13 @@
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from dextro.kernels.graphs import without
+from dextro.kernels.losses import explicit_loss
 from dextro.kernels.nearest import Queries
 from dextro.steps.base import Context, Sizes, Step, Update
-from dextro.steps.training import (
-    LinkSampler,
-    Mapper,
-    Tensor,
-    Training,
-    check_torch,
-    train,
-    training_bytes,
-)
+from dextro.steps.training import Batch, LinkSampler, Training, train, training_bytes
 
 _VALIDATION_BATCHES = 16
 
@@ -41,8 +35,6 @@ class Explicit(Step):
     seed: int = 0
 
     def apply(self, context: Context) -> Update:
-        import torch
-
         rows, links = context.core.to_array(), context.links
         random = np.random.default_rng(self.seed)
         found = context.nearest_in_core(Queries(rows, np.arange(len(rows)), self.neighbors))
@@ -52,7 +44,7 @@ class Explicit(Step):
         # Links that touch one word in twenty are kept for deciding when to stop.
         held = random.random(len(rows)) < 0.05
 
-        def draw(validating: bool) -> tuple[np.ndarray, np.ndarray]:
+        def draw(validating: bool = False) -> Batch:
             count = self.batch * (10 if validating else 1)
             opposed = round(count * self.antonyms)
             near_pairs = synonyms.draw(count - opposed, random)
@@ -60,41 +52,23 @@ class Explicit(Step):
             pairs = np.concatenate([near_pairs, far_pairs])
             targets = np.repeat(np.array([0, 2], np.float32), [len(near_pairs), len(far_pairs)])
             wanted = held[pairs].any(axis=1) == validating
-            return (pairs[wanted], targets[wanted]) if wanted.any() else (pairs, targets)
-
-        def loss_of(mapper: Mapper, pairs: np.ndarray, targets: np.ndarray) -> Tensor:
+            if wanted.any():
+                pairs, targets = pairs[wanted], targets[wanted]
             words = np.concatenate([pairs[..., None], near[pairs]], axis=2)
-            inputs = torch.from_numpy(rows[words])
-            outputs = mapper(inputs.flatten(0, 2)).view_as(inputs)
-            return self.loss(inputs, outputs, torch.from_numpy(targets))
+            return Batch(words, partial(explicit_loss, targets=targets, keep=self.keep))
 
         validation = [draw(validating=True) for _ in range(_VALIDATION_BATCHES)]
-
-        def batch_loss(mapper: Mapper) -> Tensor:
-            return loss_of(mapper, *draw(validating=False))
-
-        def validation_loss(mapper: Mapper) -> Tensor:
-            return torch.stack([loss_of(mapper, *batch) for batch in validation]).mean()
-
         setup = Training(self._widths(rows.shape[1]), "tanh", self.steps, self.rate)
-        return Update(train(setup, batch_loss, random, context.progress, validation_loss))
-
-    def loss(self, inputs: Tensor, outputs: Tensor, targets: Tensor) -> Tensor:
-        """Both are (links, 2, 1 + neighbors, d): each end of a link, then its neighbours."""
-        link = 1 - (outputs[:, 0, 0] * outputs[:, 1, 0]).sum(-1)
-        before = 1 - (inputs[:, :, :1] * inputs[:, :, 1:]).sum(-1)
-        after = 1 - (outputs[:, :, :1] * outputs[:, :, 1:]).sum(-1)
-        errors = (link - targets)[:, None, None] - (after - before)
-        return errors.square().mean() + self.keep * (1 - (inputs * outputs).sum(-1)).mean()
+        return Update(train(setup, rows, draw, random, context.progress, validation))
 
     def check(self) -> None:
-        check_torch()
         counts = (self.neighbors, self.layers, self.hidden, self.batch)
         self._require(min(counts) >= 1, "neighbors, layers, hidden and batch must be 1 or more")
         self._require(self.antonyms < 1, "antonyms must be under 1")
 
     def working_bytes(self, sizes: Sizes) -> int:
-        return training_bytes(sizes, self.hidden * (2 * sizes.dims + self.layers * self.hidden))
+        batch_rows = 2 * self.batch * (1 + self.neighbors)
+        return training_bytes(sizes, self._widths(sizes.dims), 2 * batch_rows)
 
     def _widths(self, dims: int) -> tuple[int, ...]:
         return (dims, *[self.hidden] * self.layers, dims)

@@ -1,17 +1,11 @@
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from dextro.kernels.losses import learn_loss
 from dextro.steps.base import Context, Sizes, Step, Update
-from dextro.steps.training import (
-    LinkSampler,
-    Mapper,
-    Tensor,
-    Training,
-    check_torch,
-    train,
-    training_bytes,
-)
+from dextro.steps.training import Batch, LinkSampler, Training, train, training_bytes
 
 _EPOCHS = 40  # A small lexicon is seen no more often than this, or it would be memorised.
 
@@ -40,41 +34,35 @@ class Learn(Step):
     seed: int = 0
 
     def apply(self, context: Context) -> Update:
-        import torch
-
         rows, random = context.core.to_array(), np.random.default_rng(self.seed)
         links = LinkSampler(context.links.undirected)
         antonyms = LinkSampler(context.links.antonyms)
+        loss = partial(
+            learn_loss,
+            keep=self.keep,
+            sharpness=self.sharpness,
+            repel=self.repel,
+            margin=self.margin,
+        )
 
-        def batch_loss(mapper: Mapper) -> Tensor:
+        def draw() -> Batch:
             near, far = links.draw(self.batch, random), antonyms.draw(self.batch // 2, random)
-            inputs = torch.from_numpy(rows[np.concatenate([near, far]).ravel()])
-            return self.loss(inputs, mapper(inputs), len(near))
+            return Batch(np.concatenate([near, far]).ravel(), partial(loss, linked=len(near)))
 
         pairs = len(links.pairs) + len(antonyms.pairs)
-        steps = min(self.steps, -(-_EPOCHS * pairs // self.batch))
-        layers = (rows.shape[1], self.hidden, rows.shape[1])
-        setup = Training(layers, "gelu", steps, self.rate, self.decay, self.dropout, anneal=True)
-        return Update(train(setup, batch_loss, random, context.progress, share=self.share))
-
-    def loss(self, inputs: Tensor, outputs: Tensor, linked: int) -> Tensor:
-        """Rows come in pairs: first `linked` pairs of neighbours, then pairs of antonyms."""
-        import torch
-
-        left, right = outputs[0::2], outputs[1::2]
-        total = self.keep * (1 - (inputs * outputs).sum(1)).mean()
-        if linked:
-            logits = self.sharpness * left[:linked] @ right[:linked].T
-            total = total + torch.nn.functional.cross_entropy(logits, torch.arange(linked))
-        if linked < len(left):
-            opposed = (left[linked:] * right[linked:]).sum(1)
-            total = total + self.repel * torch.relu(opposed + self.margin).mean()
-        return total
+        updates = min(self.steps, -(-_EPOCHS * pairs // self.batch))
+        widths = self._widths(rows.shape[1])
+        setup = Training(widths, "gelu", updates, self.rate, self.decay, self.dropout, anneal=True)
+        return Update(train(setup, rows, draw, random, context.progress, share=self.share))
 
     def check(self) -> None:
-        check_torch()
-        self._require(self.share <= 1 and self.dropout < 1, "share and dropout must be under 1")
-        self._require(self.hidden > 0 and self.batch > 1, "hidden and batch must be 2 or more")
+        self._require(self.share <= 1, "share must be 1 or less")
+        self._require(self.dropout < 1, "dropout must be under 1")
+        self._require(self.hidden >= 1, "hidden must be 1 or more")
+        self._require(self.batch >= 2, "batch must be 2 or more")
 
     def working_bytes(self, sizes: Sizes) -> int:
-        return training_bytes(sizes, 2 * sizes.dims * self.hidden)
+        return training_bytes(sizes, self._widths(sizes.dims), 3 * self.batch)
+
+    def _widths(self, dims: int) -> tuple[int, ...]:
+        return dims, self.hidden, dims

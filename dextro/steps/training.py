@@ -1,39 +1,34 @@
-"""The training loop that `learn` and `explicit` share. Only training needs torch."""
+"""The training loop that `learn` and `explicit` share."""
 
-import importlib.util
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import TYPE_CHECKING, Any, TypeAlias
+from statistics import fmean
+from typing import Any
 
 import numpy as np
 
-from dextro.errors import require
+from dextro.errors import InputError, require
 from dextro.kernels.graphs import Graph, pairs_of
 from dextro.kernels.maps import Network
+from dextro.kernels.perceptron import Adam, Pass, layers_in, parameter_count
+from dextro.kernels.rows import inverse_lengths
 from dextro.progress import Progress
 from dextro.steps.base import Sizes
+from dextro.steps.halves import TwoThreads, halves_of
 from dextro.units import MIB
 
-if TYPE_CHECKING:
-    import torch
-
-Tensor: TypeAlias = "torch.Tensor"
-Mapper: TypeAlias = Callable[[Tensor], Tensor]
-_THREADS = 2  # Fixed, since the thread count changes the rounding.
 _VALIDATE_EVERY = 100
 _PATIENCE = 3
+_CHECKED_ROWS = 64
 
 
-def check_torch() -> None:
-    if importlib.util.find_spec("torch") is None:
-        require("torch", "torch")
-
-
-def training_bytes(sizes: Sizes, parameters: int) -> int:
-    return 330 * MIB + 24 * parameters + 20 * sizes.links + 4 * sizes.core * sizes.dims
+def training_bytes(sizes: Sizes, widths: Sequence[int], batch_rows: int) -> int:
+    # The parameters, the best so far, a gradient from each half, Adam's two sums, and the result.
+    network = 4 * 7 * parameter_count(widths)
+    batch = 4 * 5 * batch_rows * sum(widths)
+    return 16 * MIB + network + batch + 20 * sizes.links + 4 * sizes.core * sizes.dims
 
 
 @contextmanager
@@ -62,74 +57,125 @@ class LinkSampler:
 
 
 @dataclass(frozen=True)
+class Batch:
+    words: np.ndarray
+    """Positions in the core, in any shape."""
+    loss: Callable[[np.ndarray, np.ndarray], tuple[float, np.ndarray]]
+    """Takes the network's inputs and outputs. Gives a loss, and its gradient in the outputs."""
+
+
+@dataclass(frozen=True)
 class Training:
-    layers: tuple[int, ...]
-    """Widths, from the input to the output."""
+    widths: tuple[int, ...]
+    """From the input to the output."""
     activation: str
-    steps: int
+    updates: int
     rate: float
     decay: float = 0.0
     dropout: float = 0.0
     anneal: bool = False
     """Whether the rate falls to zero along a cosine."""
 
+    def rate_at(self, done: int) -> float:
+        fall = (1 + math.cos(math.pi * done / self.updates)) / 2
+        return self.rate * fall if self.anneal else self.rate
+
+
+class Trainee:
+    """`unit(x + mlp(x))` in training. It starts as the identity."""
+
+    def __init__(
+        self, setup: Training, rows: np.ndarray, random: np.random.Generator, threads: TwoThreads
+    ) -> None:
+        self._setup, self._rows, self._threads = setup, rows, threads
+        self._scale = math.sqrt(setup.widths[0])  # Gives a unit row's values unit variance.
+        self.parameters = np.zeros(parameter_count(setup.widths), rows.dtype)
+        self._layers = layers_in(self.parameters, setup.widths)
+        for matrix, _ in self._layers[:-1]:
+            matrix[:] = random.uniform(-1, 1, matrix.shape) / math.sqrt(len(matrix))
+        self._randoms = random.spawn(2)
+        self._gradients = np.empty((2, len(self.parameters)), rows.dtype)
+        self._parts = halves_of(len(self.parameters))
+        self._optimizers = [Adam(self.parameters[part], setup.decay) for part in self._parts]
+
+    def loss(self, batch: Batch) -> float:
+        return self._evaluated(batch, dropout=0)[0]
+
+    def update(self, batch: Batch, rate: float) -> None:
+        _, backs = self._evaluated(batch, self._setup.dropout)
+        self._threads.map(lambda back, gradient: back(gradient), backs, list(self._gradients))
+
+        def descend(optimizer: Adam, part: slice) -> None:
+            first, second = self._gradients[:, part]
+            optimizer.update(np.add(first, second, out=first), rate)
+
+        self._threads.map(descend, self._optimizers, self._parts)
+
+    def network(self, share: float) -> Network:
+        """It takes plain unit rows, so the scale goes into its outer layers."""
+        layers = layers_in(self.parameters.copy(), self._setup.widths)
+        matrices, biases = zip(*layers, strict=True)
+        matrices[0][:] *= self._scale
+        matrices[-1][:] /= self._scale
+        biases[-1][:] /= self._scale
+        return Network(matrices, biases, self._setup.activation, share)
+
+    def _evaluated(
+        self, batch: Batch, dropout: float
+    ) -> tuple[float, Sequence[Callable[[np.ndarray], None]]]:
+        """The loss, and for each half of the batch a function that fills in its gradient."""
+        inputs = self._rows[batch.words.ravel()]
+        outputs = np.empty_like(inputs)
+
+        def forward(half: slice, random: np.random.Generator) -> Callable[[np.ndarray], None]:
+            given = inputs[half] * (self._scale / (1 - dropout))
+            if dropout:
+                given *= random.random(given.shape, np.float32) >= dropout
+            through = Pass(self._layers, self._setup.activation, given)
+            moved = np.divide(through.outputs, self._scale, out=outputs[half])
+            moved += inputs[half]
+            shrink = inverse_lengths(moved)[:, None]
+            moved *= shrink
+
+            def back(gradient: np.ndarray) -> None:
+                slope = slopes.reshape(outputs.shape)[half]
+                slope -= np.vecdot(slope, moved)[:, None] * moved  # The part along the sphere.
+                slope *= shrink / self._scale
+                through.back(slope, layers_in(gradient, self._setup.widths))
+
+            return back
+
+        backs = self._threads.map(forward, halves_of(len(inputs)), self._randoms)
+        shape = (*batch.words.shape, inputs.shape[1])
+        loss, slopes = batch.loss(inputs.reshape(shape), outputs.reshape(shape))
+        return loss, backs
+
 
 def train(
     setup: Training,
-    batch_loss: Callable[[Mapper], Tensor],
+    rows: np.ndarray,
+    draw: Callable[[], Batch],
     random: np.random.Generator,
     progress: Progress,
-    validation_loss: Callable[[Mapper], Tensor] | None = None,
+    validation: Sequence[Batch] = (),
     share: float = 1.0,
 ) -> Network:
-    """Fit `unit(x + mlp(x))`, starting from the identity. With validation, it stops early."""
-    with torch_threads(_THREADS) as torch:
-        functions = torch.nn.functional
-        activate = torch.tanh if setup.activation == "tanh" else _tanh_gelu
-        weights = [random.uniform(-1, 1, (a, b)) / math.sqrt(a) for a, b in pairwise(setup.layers)]
-        weights[-1] *= 0
-        arrays = weights + [np.zeros(width) for width in setup.layers[1:]]
-        tensors = [torch.tensor(array, dtype=torch.float32, requires_grad=True) for array in arrays]
-        layers = list(zip(tensors[: len(weights)], tensors[len(weights) :], strict=True))
-        scale = math.sqrt(setup.layers[0])  # Gives a unit row's values unit variance.
-
-        def mapper(rows: Tensor) -> Tensor:
-            hidden = rows * scale
-            if setup.dropout and torch.is_grad_enabled():
-                kept = random.random(hidden.shape, np.float32) >= setup.dropout
-                hidden = hidden * torch.from_numpy(kept / np.float32(1 - setup.dropout))
-            for weight, bias in layers[:-1]:
-                hidden = activate(torch.addmm(bias, hidden, weight))
-            change = torch.addmm(layers[-1][1], hidden, layers[-1][0])
-            return functions.normalize(rows + change / scale)
-
-        optimizer = torch.optim.AdamW(tensors, setup.rate, weight_decay=setup.decay, fused=True)
-        best, best_loss, worse = tensors, math.inf, 0
-        for step in range(1, setup.steps + 1):
-            if setup.anneal:
-                fall = (1 + math.cos(math.pi * (step - 1) / setup.steps)) / 2
-                optimizer.param_groups[0]["lr"] = setup.rate * fall
-            optimizer.zero_grad()
-            batch_loss(mapper).backward()
-            optimizer.step()
-            if validation_loss and (step % _VALIDATE_EVERY == 0 or step == setup.steps):
-                with torch.no_grad():
-                    loss = float(validation_loss(mapper))
+    """With validation batches, it stops early, and returns the network that did best on them."""
+    with TwoThreads.started() as threads, np.errstate(over="ignore", invalid="ignore"):
+        trainee = Trainee(setup, rows, random, threads)
+        best, best_loss, worse = trainee.parameters, math.inf, 0
+        for done in range(1, setup.updates + 1):
+            trainee.update(draw(), setup.rate_at(done - 1))
+            if validation and (done % _VALIDATE_EVERY == 0 or done == setup.updates):
+                loss = fmean(map(trainee.loss, validation))
                 worse = 0 if loss < best_loss else worse + 1
                 if not worse:
-                    best, best_loss = [tensor.detach().clone() for tensor in tensors], loss
-            progress("Training", setup.steps if worse == _PATIENCE else step, setup.steps)
+                    best, best_loss = trainee.parameters.copy(), loss
+            progress("Training", setup.updates if worse == _PATIENCE else done, setup.updates)
             if worse == _PATIENCE:
                 break
-        fitted = [tensor.detach().numpy() for tensor in best]
-
-    matrices, biases = fitted[: len(weights)], fitted[len(weights) :]
-    matrices[0] = matrices[0] * scale  # The network that is kept takes plain unit rows.
-    matrices[-1], biases[-1] = matrices[-1] / scale, biases[-1] / scale
-    return Network(tuple(matrices), tuple(biases), setup.activation, share)
-
-
-def _tanh_gelu(values: Tensor) -> Tensor:
-    import torch
-
-    return torch.nn.functional.gelu(values, approximate="tanh")
+        trainee.parameters[:] = best
+        network = trainee.network(share)
+        if not np.isfinite(network(rows[:_CHECKED_ROWS])).all():
+            raise InputError("Training diverged to NaN or infinite rows. Try a lower rate.")
+        return network

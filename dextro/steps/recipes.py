@@ -31,7 +31,10 @@ PRESETS: dict[str, tuple[Step, ...]] = {
         Edge(power=0.75, stretch=0.15),
         Contrast(pull=1.2, push=0.3, temper=0.25, support=0.3, loose=8, centre=True),
     ),
-    "general": (Edge(power=0.5, stretch=0), Learn(1000, share=0.6, rate=0.005, decay=0.5)),
+    "general": (
+        Edge(power=0.5, stretch=0),
+        Learn(1000, share=0.6, hidden=512, dropout=0.1, rate=0.005, decay=0.3),
+    ),
     "similarity": (
         Edge(power=0.75, stretch=0),
         Learn(share=0.3),

@@ -29,6 +29,8 @@ ODD = ["nan", "null", "a,b", 'say "hi"', "new york", "007", "=1+1", "-", "'-", "
         '"","word","V1","V2"\n"1","cat",0.1,0.2\n"2","dog",0.3,-0.4\n',
         '"";"V1";"V2"\n"cat";0,1;0,2\n"dog";0,3;-0,4\n',
         "word,V2 ,V1,\ncat,0.2,0.1,\ndog,-0.4,0.3,\n",
+        "Pets 2024,,\n,,\nword,0,1\ncat,0.1,0.2\ndog,0.3,-0.4\n",
+        "word,,\ncat,0.1,0.2\ndog,0.3,-0.4\n",
         "cat, 0.1, 0.2\ndog, 0.3, -0.4\n",
         "x,y,token\n0.1,0.2,cat\n0.3,-0.4,dog\n",
         "\ufeffsep=,\r\nword,d0,d1\r\ncat,0.1,0.2\r\n,,\r\n\r\ndog,0.3,-0.4",

@@ -14,6 +14,8 @@ from dextro.formats.base import HEAD_BYTES, Probe
 
 WORD_HEADING = re.compile(r"(word|token|term|text|name|label|key|id|index|vocab|item)s?|unnamed0|")
 _INTEGER = re.compile(r"\d+")
+# Excel's `sep=;`, or a title that a spreadsheet has padded with empty cells.
+_PREAMBLE = re.compile(r'sep=.|("[^"]*"|[^,;\t]+)([,;\t])\2+')
 _SAMPLE_LINES = 200
 _SAMPLE_BYTES = 1 << 16
 _TELLING_WIDTH = 5  # A first row that counts 0, 1, 2, 3, 4 is surely a header.
@@ -52,9 +54,9 @@ def _sample(probe: Probe) -> list[str]:
 
 
 def _has_content(line: str) -> bool:
-    """`np.savetxt` puts `# ` before its header, and Excel may start with `sep=;`."""
+    """`np.savetxt` puts `# ` before its header."""
     is_comment = line.startswith("# ") and not is_number(line.split()[-1])
-    return bool(line.strip(" \t,;")) and not is_comment and not re.fullmatch("sep=.", line)
+    return bool(line.strip(" \t,;")) and not is_comment and not _PREAMBLE.fullmatch(line)
 
 
 def _layout(

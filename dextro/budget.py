@@ -49,7 +49,7 @@ class Budget:
         return not self._refused and self._held + size <= self._total
 
     def has_room(self, size: int) -> bool:
-        """As `fits`, but also after a refusal, when inputs are only being sized."""
+        """As `fits`, but after a refusal it leaves out the inputs that were only sized."""
         return (self._kept if self._refused else self._held) + size <= self._total
 
     def hold(self, size: int) -> None:
@@ -73,7 +73,7 @@ class Budget:
         return BudgetError.of(self._total, self._refused, enough)
 
     def each(self, read: Callable[[T], R], inputs: Iterable[T]) -> list[R]:
-        """Read them all. After a refusal the rest are only sized, so the advice covers them too."""
+        """Read each input. After a refusal the rest are only sized, so the advice covers them."""
         results = []
         for one in inputs:
             try:
@@ -87,7 +87,7 @@ class Budget:
 
     @contextmanager
     def rest(self, what: str, beside: int = 0) -> Iterator[int | str]:
-        """What is not held, as the `memory` of work that makes a plan of its own."""
+        """Yield what is left, less `beside`, as the `memory` of work that makes its own plan."""
         try:
             # A plan counts the libraries itself.
             free = self._total - self._held - beside + LIBRARIES

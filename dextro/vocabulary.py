@@ -19,7 +19,7 @@ DOTLESS = "\u0131"
 
 
 def as_strings(given: Iterable[str], origin: object, noun: str) -> pl.Series:
-    """A lone string is one item, though Python would iterate over its letters."""
+    """The strings as a Series. A lone string is one item, and not a list of its letters."""
     if isinstance(given, pl.Series) and given.dtype == pl.String and not given.has_nulls():
         return given
     strings = [given] if isinstance(given, str) else list(given)
@@ -92,12 +92,12 @@ def fold(word: str) -> str:
 
 
 def is_turkish(vocabulary: pl.Series) -> bool:
-    """An English vocabulary has a few words with a dotless i too, which must not hide `It`."""
+    """Whether 1% of the words have a dotless i. A large English vocabulary has a few too."""
     return vocabulary.str.contains(DOTLESS, literal=True).sum() >= max(len(vocabulary), 1) / 100
 
 
 def either_reading(usual: np.ndarray, turkish: np.ndarray) -> np.ndarray:
-    """The row for a word with a capital I. If both readings have one, neither is safe to take."""
+    """The row of a word with a capital I, lowered either way; -1 if both ways find a row."""
     return np.where(np.minimum(usual, turkish) < 0, np.maximum(usual, turkish), -1)
 
 

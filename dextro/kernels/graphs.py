@@ -23,7 +23,7 @@ def graph_of(heads: np.ndarray, tails: np.ndarray, weights: np.ndarray | None, s
 
 
 def safe_weights(weights: np.ndarray, largest: float) -> np.ndarray:
-    """Within a range where sums and reciprocals stay finite. `largest` is of all the lexicons."""
+    """Scaled so that sums and reciprocals stay finite. `largest` is of all lexicons' weights."""
     if not 1 / WEIGHT_RANGE <= largest <= WEIGHT_RANGE:
         weights = (weights / np.float64(largest)).astype(np.float32)
     least = np.float32(WEIGHT_RANGE**-2)

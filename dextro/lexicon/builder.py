@@ -45,9 +45,10 @@ class EdgeBuilder:
         return self._size.held if self._keeping else 0
 
     def make_room(self, size: int, links: int) -> None:
-        """For a reader that needs more than a usual batch, and so could not even go on counting.
+        """Enter `size` bytes that a reader needs beyond a usual batch, or refuse at once.
 
-        `links` is its guess at how many the lexicon has, for the advice.
+        Without that room, the reader could not even go on counting. `links` is its guess at how
+        many the lexicon has, from which the refusal advises a budget.
         """
         self._reader_bytes = max(self._reader_bytes, size)
         if size and not self._budget.has_room(size):
@@ -56,7 +57,7 @@ class EdgeBuilder:
         self._count()
 
     def encode(self, words: pl.Series | Sequence[str]) -> np.ndarray:
-        """Each word's code, which is its place among all the words seen so far."""
+        """Each word's code: a number that stands for it until `build`."""
         words = pl.Series("word", words, pl.String)
         if self._keeping:
             return self._enter(words, 1)
@@ -75,7 +76,7 @@ class EdgeBuilder:
         weights: Sequence[float] | np.ndarray | None = None,
         relations: np.ndarray | None = None,
     ) -> None:
-        """Words and relations are codes. A column that says nothing so far takes no memory."""
+        """Words and relations are codes. Weights take no memory while all are 1."""
         keep = heads != tails
         weights = np.broadcast_to(np.asarray(1 if weights is None else weights, "f4"), len(heads))
         keep &= weights > 0
@@ -112,7 +113,7 @@ class EdgeBuilder:
             self._concept_links.append(links)
 
     def link_concepts(self) -> int:
-        """Link preferred names, once all concepts are in. Returns how many links found none."""
+        """Link the preferred names of linked concepts. Returns how many links lacked a concept."""
         if not self._concept_links:
             return 0
         links, concepts = pl.concat(self._concept_links), self._concepts()
@@ -148,6 +149,7 @@ class EdgeBuilder:
         return Edges(ordered, heads, tails, weights, relations, kinds, self._concepts())
 
     def _enter(self, words: pl.Series, stands_for: int) -> np.ndarray:
+        """The words' codes. Each new word is counted as `stands_for` words."""
         known = len(self._codes.words)
         codes = self._codes.add(words)
         new = self._codes.words[known:]
@@ -158,7 +160,7 @@ class EdgeBuilder:
         return self._budget.fits(size.held + size.reading + self._reader_bytes)
 
     def _count(self, **more: int) -> bool:
-        """Returns whether links are still being kept."""
+        """Add to the lexicon's counts, and return whether its links are still being kept."""
         totals: dict[str, Any] = {name: getattr(self._size, name) + more[name] for name in more}
         self._size = replace(self._size, **totals)
         if self._keeping and not self._fits(self._size):
@@ -169,6 +171,7 @@ class EdgeBuilder:
         return self._keeping
 
     def _settle(self) -> None:
+        """Enter the lexicon in the budget, which refuses it if it is too large."""
         size = self._size
         self._budget.hold(size.held)
         self._budget.expect(size.fitting)

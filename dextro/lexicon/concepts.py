@@ -32,7 +32,7 @@ class Concepts:
     def _of(
         cls, ids: pl.Series, owners: np.ndarray, names: np.ndarray, keys: np.ndarray
     ) -> "Concepts":
-        """Of a concept's names with one key, the first stays."""
+        """Group names by their owners. Of a concept's names that share a key, the first stays."""
         kept = np.sort(np.unique(owners.astype(np.int64) << 32 | keys, return_index=True)[1])
         kept = kept[np.argsort(owners[kept], kind="stable")]
         present, sizes = np.unique(owners[kept], return_counts=True)
@@ -43,7 +43,7 @@ class Concepts:
 
     @property
     def links(self) -> int:
-        """Between all the names of each concept, counted from both ends."""
+        """The number of links between all the names of each concept, counted from both ends."""
         return int(np.dot(self.sizes, self.sizes - 1))
 
     @property

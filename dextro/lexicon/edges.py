@@ -23,7 +23,7 @@ class Edges:
     concepts: Concepts = field(default_factory=Concepts)
 
     def __len__(self) -> int:
-        """Without the links inside concepts."""
+        """The number of links, not counting those inside concepts."""
         return len(self.heads)
 
     @property
@@ -49,7 +49,7 @@ class Edges:
         return np.asarray(self.relations == self.relation_names.index(name))
 
     def without_relatives(self) -> "Edges":
-        """Without links such as `broader`, whose ends differ in meaning, if any others pull."""
+        """Without links such as `broader`, whose ends differ in meaning, if it has synonyms too."""
         if self.relations is None:
             return self
         same = np.array([is_synonymy(name) for name in self.relation_names])[self.relations]
@@ -64,7 +64,7 @@ class Edges:
         return mask
 
     def usable(self, rows: np.ndarray) -> "Edges":
-        """What joins two different rows, given each word's row or -1."""
+        """The links and names that join two different rows. `rows` has each word's row, or -1."""
         heads, tails = rows[self.heads], rows[self.tails]
         keep = (heads >= 0) & (tails >= 0) & (heads != tails)
         kept = self if keep.all() else self.select(keep)

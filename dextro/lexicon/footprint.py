@@ -1,4 +1,4 @@
-"""The memory that a lexicon takes at each stage of its life, from its counts alone."""
+"""The memory that a lexicon takes as it is read, matched and used, from its counts alone."""
 
 from dataclasses import dataclass
 
@@ -8,13 +8,14 @@ PER_LINK = 28
 """A matched link: 8 bytes in the graph, 8 in a step's matrix, and 12 when that is put in bands."""
 PER_CORE_WORD = 100
 PER_LINK_ON_TRIAL = 16
+"""A matched link again, in the trial fit's graphs."""
 _PER_NAME_SORTED = 64
 _BATCH = 48 * MIB  # A block of text or of rows, on its way to becoming codes.
 
 
 @dataclass(frozen=True)
 class Footprint:
-    """Only `held` lasts. Each other stage needs its bytes on top of that, for a while."""
+    """Each property is a number of bytes. `held` lasts, and the others come on top for a while."""
 
     links: int = 0
     words: int = 0
@@ -22,7 +23,7 @@ class Footprint:
     weighted: bool = False
     typed: bool = False
     names: int = 0
-    """Of concepts. Each concept also counts as a word, for its id."""
+    """The names in all concepts. Each concept also counts as a word, for its id."""
     pairs: int = 0
     """The most links that a fit makes between those names."""
 

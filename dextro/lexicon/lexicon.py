@@ -38,8 +38,23 @@ _SLICE = 1 << 17  # Words that are copied at once.
 class Lexicon:
     """Links between words, and concepts: groups of names that mean the same.
 
-    Links go both ways unless `directed`, and may have weights and relations. Those of the
+    Get one from `read` or from a `from_` method. Links may have weights and relations. Those of the
     relation `antonym` push words apart.
+
+    Attributes
+    ----------
+    edges
+        The links and concepts, as arrays.
+    directed
+        Whether a link pulls only its first word, towards the second.
+    name
+        What summaries and messages call it.
+    origin
+        The file that it was read from, if any.
+    layout
+        How that file was understood, in a few words.
+    skipped
+        How many of the file's entries were left out, for each reason.
     """
 
     edges: Edges
@@ -47,9 +62,7 @@ class Lexicon:
     name: str = "lexicon"
     origin: Location | None = None
     layout: str = ""
-    """How its file was understood, in a few words."""
     skipped: dict[str, int] = field(default_factory=dict)
-    """How many of the file's entries were left out, for each reason."""
 
     @classmethod
     def read(
@@ -62,9 +75,28 @@ class Lexicon:
         memory: Memory = None,
         progress: Progress = silent,
     ) -> "Lexicon":
-        """Read a file, a URL or a name such as `wordnet`. `format` names the layout, if need be.
+        """Read a lexicon in any layout.
 
-        With `memory`, a lexicon that would take more is refused before it does.
+        Parameters
+        ----------
+        path
+            A file, a URL, or a name such as `wordnet`.
+        format
+            The layout, such as `adjacency`, `groups` or `edges`. By default the content decides.
+        member
+            The file to read, if `path` is an archive of several.
+        directed
+            Whether a link pulls only its first word, towards the second.
+        memory
+            A budget, such as `"1GiB"`. A lexicon that would pass it is refused first. None sets no
+            bound.
+        progress
+            Called as `progress(label, done, total)` during a download.
+
+        Returns
+        -------
+        Lexicon
+            Named after the file.
         """
         if catalog.is_name(path) and path in catalog.WORDNET_NAMES:
             kind = catalog.WORDNET_NAMES[path]
@@ -85,7 +117,26 @@ class Lexicon:
         memory: Memory = None,
         progress: Progress = silent,
     ) -> "Lexicon":
-        """`kind` is synonyms, all, rich, antonyms or full. The path is a folder or an archive."""
+        """Build a lexicon from WordNet's `data.*` files.
+
+        Parameters
+        ----------
+        path
+            A folder or an archive that holds them. The default is downloaded once.
+        kind
+            `synonyms`; `all`, which adds hypernyms and hyponyms; `rich`, which adds looser
+            relations too; `antonyms`; or `full`, which is `rich` with antonyms.
+        memory
+            A budget, such as `"1GiB"`. A lexicon that would pass it is refused first. None sets no
+            bound.
+        progress
+            Called as `progress(label, done, total)` during a download.
+
+        Returns
+        -------
+        Lexicon
+            In lower case, with each link's relation.
+        """
         source = catalog.find_local(path, progress=progress)
         add_wordnet(source, kind, builder := EdgeBuilder(Budget.of(memory), "WordNet"))
         return cls(builder.build(), False, f"wordnet-{kind}", source.location, "WordNet")
@@ -99,13 +150,45 @@ class Lexicon:
         min_score: float | None = None,
         memory: Memory = None,
     ) -> "Lexicon":
+        """Build a lexicon from the rules of the Paraphrase Database, version 1 or 2.
+
+        Parameters
+        ----------
+        path
+            A file or a URL.
+        antonyms
+            Whether to take version 2's `Exclusion` rules in place of the paraphrases.
+        min_score
+            The least `PPDB2.0Score` of a rule that is kept.
+        memory
+            A budget, such as `"1GiB"`. A lexicon that would pass it is refused first. None sets no
+            bound.
+
+        Returns
+        -------
+        Lexicon
+            A link for each rule.
+        """
         source = catalog.find_local(path)
         add_ppdb(source, antonyms, min_score, builder := EdgeBuilder(Budget.of(memory), source))
         return cls(builder.build(), False, "ppdb", source.location, "PPDB")
 
     @classmethod
     def from_dict(cls, links: Mapping[str, Any], *, directed: bool = False) -> "Lexicon":
-        """From `{word: neighbour}`, `{word: neighbours}` or `{word: {neighbour: weight}}`."""
+        """Make a lexicon from each word's neighbours.
+
+        Parameters
+        ----------
+        links
+            `{word: neighbour}`, `{word: neighbours}` or `{word: {neighbour: weight}}`.
+        directed
+            Whether a link pulls only its first word, towards the second.
+
+        Returns
+        -------
+        Lexicon
+            A link from each key to each of its neighbours.
+        """
         edges: list[tuple[Any, ...]] = []
         for head, tails in links.items():
             if isinstance(tails, Mapping):
@@ -117,7 +200,20 @@ class Lexicon:
 
     @classmethod
     def from_edges(cls, edges: Iterable[tuple[Any, ...]], *, directed: bool = False) -> "Lexicon":
-        """From `(word, word)`, `(word, word, weight)` or `(word, word, weight, relation)`."""
+        """Make a lexicon from a list of links.
+
+        Parameters
+        ----------
+        edges
+            Each is `(word, word)`, `(word, word, weight)` or `(word, word, weight, relation)`.
+        directed
+            Whether a link pulls only its first word, towards the second.
+
+        Returns
+        -------
+        Lexicon
+            Without any link of a word to itself, or of weight 0.
+        """
         rows = [tuple(edge) if not isinstance(edge, str) else () for edge in edges]
         if not all(2 <= len(row) <= 4 for row in rows):
             raise InputError("Each link must be (word, word), then optionally weight and relation.")
@@ -136,7 +232,18 @@ class Lexicon:
     def from_groups(
         cls, groups: Iterable[Iterable[str]] | Mapping[str, Iterable[str]]
     ) -> "Lexicon":
-        """Each group is a concept, with its preferred name first. A dict gives them ids."""
+        """Make a lexicon from groups of names that mean the same.
+
+        Parameters
+        ----------
+        groups
+            Lists of names, each with its preferred name first; or a dict from ids to such lists.
+
+        Returns
+        -------
+        Lexicon
+            A concept for each group.
+        """
 
         def words_of(group: Iterable[str]) -> list[str]:
             if isinstance(group, str):  # Alone it would link nothing, so it is surely a slip.
@@ -149,7 +256,18 @@ class Lexicon:
 
     @classmethod
     def from_networkx(cls, graph: Any) -> "Lexicon":
-        """Uses the edge attributes `weight` and `relation`. A DiGraph stays directed."""
+        """Make a lexicon from a NetworkX graph.
+
+        Parameters
+        ----------
+        graph
+            Its nodes are words. The edge attributes `weight` and `relation` are used.
+
+        Returns
+        -------
+        Lexicon
+            Directed if the graph is.
+        """
         edges = (
             (head, tail, data.get("weight", 1), data.get("relation", ""))
             for head, tail, data in graph.edges(data=True)
@@ -164,7 +282,24 @@ class Lexicon:
         overwrite: bool = False,
         memory: Memory = None,
     ) -> dict[str, int]:
-        """Write the layout that `format` or the suffix names. Returns what it could not hold."""
+        """Save the lexicon as a file.
+
+        Parameters
+        ----------
+        path
+            A file or a URL.
+        format
+            The layout. By default the suffix decides.
+        overwrite
+            Whether to replace a file that is there.
+        memory
+            A budget, such as `"1GiB"`. Writing that would pass it is refused first.
+
+        Returns
+        -------
+        dict
+            How many entries the layout could not hold, for each reason.
+        """
         target = locate(path)
         layout = writing.layout_for(target, format)
         refuse_to_replace(target, overwrite, [self.origin])
@@ -175,7 +310,18 @@ class Lexicon:
         return writing.write(self.edges, target, layout)
 
     def without(self, words: Iterable[str]) -> "Lexicon":
-        """A copy with no link to any of the words, however they are capitalised."""
+        """Leave some words out, such as those of a test set.
+
+        Parameters
+        ----------
+        words
+            They match in any case, and with blanks or underscores in a phrase.
+
+        Returns
+        -------
+        Lexicon
+            A copy with no link to or from any of them.
+        """
         barred, own = folded(as_words(words)).to_list(), self.edges.words
         held = np.empty(len(own), bool)
         for start, stop in ranges(len(own), _SLICE):
@@ -185,23 +331,51 @@ class Lexicon:
         return replace(self, edges=replace(kept, concepts=concepts))
 
     def unmatched(self, vectors: Any) -> list[str]:
-        """The words that have no row in the given `Vectors`."""
+        """List the words that have no row.
+
+        Parameters
+        ----------
+        vectors
+            The `Vectors` whose words are searched, as a fit would search them.
+
+        Returns
+        -------
+        list
+            In order of spelling.
+        """
         return self.words.filter(
             pl.Series(find_terms(vectors.vocabulary, self.words) < 0)
         ).to_list()
 
     def unused(self, vectors: Any) -> list[str]:
-        """The words that a fit could not use: they have no row, or none of their neighbours has."""
+        """List the words that a fit could not use: they have no row, or no neighbour with one.
+
+        Parameters
+        ----------
+        vectors
+            The `Vectors` whose words are searched, as a fit would search them.
+
+        Returns
+        -------
+        list
+            In order of spelling.
+        """
         usable = self.edges.usable(find_terms(vectors.vocabulary, self.edges.words))
         return self.edges.words.filter(pl.Series(self.edges.used() & ~usable.used())).to_list()
 
     def concepts(self) -> Iterator[Concept]:
-        """Each concept's `id`, or None, and its `names`, the preferred one first."""
+        """Go through the groups of names that mean the same.
+
+        Returns
+        -------
+        iterator
+            Of named tuples: an `id` or None, and `names` with the preferred one first.
+        """
         return concepts_of(self.edges)
 
     @cached_property
     def relations(self) -> dict[str, int]:
-        """The links of each relation, most first. Those inside concepts count as synonyms."""
+        """The number of links of each relation, most first. Those in concepts are synonyms."""
         edges, counts = self.edges, Counter({"": len(self.edges)})
         if edges.relations is not None:
             found = np.bincount(edges.relations, minlength=len(edges.relation_names)).tolist()
@@ -210,6 +384,18 @@ class Lexicon:
         return {name or "plain": count for name, count in (+counts).most_common()}
 
     def neighbors(self, word: str) -> list[str]:
+        """List the words that a word is linked to, by any relation or by a concept.
+
+        Parameters
+        ----------
+        word
+            Spelled exactly as in the lexicon.
+
+        Returns
+        -------
+        list
+            In order of spelling. It is empty for an unknown word.
+        """
         code, edges = self.edges.words.index_of(word), self.edges
         found = edges.tails[edges.heads == code]
         if not self.directed:
@@ -224,6 +410,7 @@ class Lexicon:
 
     @cached_property
     def fingerprint(self) -> str:
+        """A hash of the links and concepts, by which a rerun knows that they are the same."""
         edges = self.edges
         state = xxhash.xxh3_128(repr((self.directed, edges.relation_names)).encode())
         for start, stop in ranges(len(edges.words), _SLICE):
@@ -235,7 +422,7 @@ class Lexicon:
         return state.hexdigest()
 
     def __len__(self) -> int:
-        """The links as listed: one that is listed from both ends counts twice, as in a concept."""
+        """The number of links as listed. One listed from both ends, as in a concept, is two."""
         return len(self.edges) + self.edges.concepts.links
 
     def __repr__(self) -> str:

@@ -31,9 +31,9 @@ class Links:
     contested: int = 0
     """Pairs that were listed both as synonyms and as antonyms, and are taken as antonyms."""
     spelling_of: np.ndarray | None = None
-    """For each word, the position of the listed spelling whose links it has: mostly its own."""
+    """For each word, the position of the listed spelling whose links it has, often itself."""
     phrases: Phrases | None = None
-    """If a step needs them. The core then also holds the rows of their tokens."""
+    """The terms as tokens, if a step needs them. The core then also holds the tokens' rows."""
 
     @cached_property
     def token_places(self) -> np.ndarray:
@@ -58,6 +58,7 @@ class Links:
 
     @cached_property
     def classes(self) -> Graph:
+        """Extrofitting's classes, as a matrix of shape (classes, core)."""
         return graphs.classes(self.graph, self.words.rank("ordinal").to_numpy().astype(np.int32))
 
     def only(self, alive: np.ndarray) -> "Links":
@@ -120,8 +121,9 @@ def match(
     admit: Callable[[int], object] = lambda size: None,
     phrases: Phrases | None = None,
 ) -> Links:
-    """A link in several lexicons adds up its weights. `typed` also keeps each relation apart.
+    """Find the rows of the lexicons' words, and make graphs of the links between those rows.
 
+    A link in several lexicons adds up its weights. `typed` also keeps each relation apart.
     `admit` is told the bytes that each part of the work needs, before it starts, and may raise.
     With `phrases`, no term needs a row of its own, and the coverage is left to the caller.
     """

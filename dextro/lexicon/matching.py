@@ -13,7 +13,7 @@ _SLICE = 1 << 19
 def find_terms(vocabulary: pl.Series, terms: pl.Series) -> np.ndarray:
     """Each term's row, or -1. `/c/en/hot` matches `hot`, and the reverse.
 
-    Only one language matches plain words, the one with most matches: `/c/de/gift` is no gift.
+    Only the language with most matches may match plain words, since `/c/de/gift` means poison.
     """
     rows = find_rows(vocabulary, terms)
     is_uri = terms.str.starts_with("/c/").to_numpy()

@@ -11,14 +11,29 @@ _USUAL_DEGREE = 15  # The degree at which `support` changes nothing.
 
 @dataclass(frozen=True)
 class Contrast(Step):
-    """Add `pull` times the mean of a word's neighbours, less `push` times that of its antonyms.
+    """Move each linked word towards its neighbours and away from its antonyms.
 
-    `sweeps` repeats that against the step's input, so that neighbours' neighbours count.
-    `temper` weighs a link down by its ends' degrees. `support` pulls harder where more
-    neighbours agree. If the median word has more than `loose` neighbours, the lexicon lists
-    topics rather than synonyms, and the pull is cut in proportion; 0 turns that off.
-    `centre` measures neighbours from the mean of all linked words. Otherwise each pull also adds
-    what all words have in common, and linked words come closer to everything.
+    Parameters
+    ----------
+    times
+        How often it is applied.
+    pull
+        The multiple of its neighbours' mean that is added to a word.
+    push
+        The multiple of its antonyms' mean that is subtracted.
+    sweeps
+        Over 1, the means are taken again from the moved rows and added to the step's input, so that
+        neighbours' neighbours count.
+    temper
+        A link is divided by its ends' numbers of links, to this power.
+    support
+        A word's pull grows with its number of neighbours, to this power.
+    loose
+        If the median word has more neighbours than this, the lexicon lists topics rather than
+        synonyms, and the pull is cut in proportion. 0 turns that off.
+    centre
+        Whether neighbours are measured from the mean of all linked words. Otherwise each pull also
+        adds what all words have in common, and linked words come closer to everything.
     """
 
     name = "contrast"

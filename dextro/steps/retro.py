@@ -11,8 +11,21 @@ from dextro.steps.base import Context, Step, Update
 class Retrofit(Step):
     """Retrofitting (Faruqui et al., 2015): pull each word towards the mean of its neighbours.
 
-    A sweep sets `q = (alpha * x + beta * mean of neighbours) / (alpha + beta)`. A column stops
-    early once no value in it moves by `tolerance`.
+    A sweep sets `q = (alpha * x + beta * mean of neighbours) / (alpha + beta)`, where `x` is the
+    step's input. Only the words that have a link move.
+
+    Parameters
+    ----------
+    sweeps
+        How many to make.
+    alpha
+        The weight of a word's input row.
+    beta
+        The weight of its neighbours' mean.
+    tolerance
+        A column stops early once no value in it moves by this much.
+    normalize
+        Whether the moved rows are then scaled to unit length.
     """
 
     name = "retro"
@@ -28,6 +41,7 @@ class Retrofit(Step):
         graph = context.links.graph
         alpha = np.full(graph.shape[0], self.alpha, np.float32)
         mix, keep = retrofit_system(graph, alpha, self.beta * reciprocal(strengths(graph)))
-        mix = in_bands(mix)
-        moved = context.core.map_columns(relax, *mix, keep, self.sweeps, self.tolerance)
+        ends, weights = in_bands(mix)
+        del mix
+        moved = context.core.map_columns(relax, ends, weights, keep, self.sweeps, self.tolerance)
         return Update(core=moved, normalize=self.normalize)

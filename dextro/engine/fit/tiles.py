@@ -37,7 +37,7 @@ class ArrayTiles:
 
 @dataclass(frozen=True)
 class FileTiles:
-    """Each task writes one whole file. Either way, a block's share of a slab is contiguous."""
+    """A file for each block or, if `by_slab`, for each slab. In both, a tile is contiguous."""
 
     folder: Location
     bounds: tuple[int, ...]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from dextro.engine.plan.memory import Demand, Plan
 from dextro.kernels.rows import chunk_height
 
-_PER_WORD = 12
+_PER_WORD = 12  # A short word, in the output's word list.
 
 
 @dataclass(frozen=True)

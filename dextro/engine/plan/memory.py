@@ -21,13 +21,15 @@ _CACHED_BYTES = 4 * MIB  # What a thread can count on keeping in the CPU's cache
 
 @dataclass(frozen=True)
 class Demand:
+    """The sizes of a job, on which its memory depends."""
+
     rows: int
     dims: int
     word_bytes: int = 0
-    """Of the words that are too long to be stored inline."""
+    """The bytes of the words that polars keeps outside their 16-byte views."""
     core: int = 0
     listed_links: int = 0
-    """Of lexicons whose true size is not in `held_bytes`."""
+    """The links of any lexicons that `held_bytes` does not count."""
     held_bytes: int = 0
     """Whatever else stays throughout, such as the lexicons."""
     matching_bytes: int = 0
@@ -43,7 +45,7 @@ class Demand:
     printed: float = 0
     """The bytes that a value takes in an output file, before compression."""
     at_most: "Demand | None" = None
-    """If this demand is only a lower bound, an upper one. A refusal advises enough for that."""
+    """An upper bound, if this demand is only a lower one. A refusal advises enough for it."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Capacity:
     fixed: bool = False
     """Whether a plan must use them all."""
     largest_core_in_memory: float = 1.0
-    """As a share of all the rows."""
+    """The largest core that may be kept in memory, as a share of all the rows."""
 
 
 def vocabulary_bytes(rows: int, word_bytes: int) -> int:

@@ -14,7 +14,7 @@ from dextro.lexicon.builder import EdgeBuilder
 from dextro.lexicon.formats.base import Bulk, Concept, Layout, Links, Skipped
 from dextro.lexicon.relations import ANTONYM
 
-_USUAL_WORDS = 300_000  # Of a block. It has more if a line is very long, or its words very short.
+_USUAL_WORDS = 300_000  # The most in a block, unless a line is very long or words are very short.
 _PER_WORD_READ = 100
 
 

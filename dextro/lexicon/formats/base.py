@@ -61,7 +61,7 @@ class Peek:
     head: bytes
     """The first 64 KiB, after any decompression. A folder, or a zip of several files, has none."""
     lines: list[str]
-    """The first 200 whole lines of those that are not blank and do not start with `#`, trimmed."""
+    """The first 200 whole lines, trimmed, leaving out blank ones and those that start with `#`."""
     members: list[str]
     """What a folder or an archive holds."""
 

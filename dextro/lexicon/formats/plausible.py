@@ -1,4 +1,4 @@
-"""Plain lines of words have no signature, so any text would pass for them. Tell what is not one."""
+"""Refuse prose, code and logs, which would otherwise pass for plain lines of words."""
 
 import re
 from collections.abc import Callable
@@ -22,7 +22,7 @@ _MOST_ODD_LINES = 0.3
 
 
 def refuse_other_text(peek: Peek, delimiter: str | None) -> None:
-    """For a file with no header, weights or relations, which would be taken on trust."""
+    """For a file with no header, weights or relations, so that nothing marks it as a lexicon."""
     lines = [line[:2000] for line in peek.lines]
     tests: dict[str, Callable[[str], object]] = {
         "a log": _LOG.search,
@@ -52,7 +52,7 @@ def _is_code(line: str, delimiter: str | None) -> bool:
 
 
 def _is_prose(line: str, delimiter: str | None) -> bool:
-    """A term may be a phrase, but it is seldom a sentence. A word's neighbours make none."""
+    """Whether it reads as a sentence, which a term or a list of neighbours seldom does."""
     if delimiter:
         cells = line.split(delimiter)
         return any(len(cell.split()) > _SENTENCE_WORDS and _is_prose(cell, None) for cell in cells)

@@ -53,7 +53,7 @@ def read(source: Source, name: str | None = None) -> Reading:
     if layout := LAYOUTS.get("adjacency" if name == "pairs" else name or ""):
         return Reading(layout.description, layout.read(source))
     peek = peek_at(source)
-    # Asked for cells, a text file is taken as told. Parquet, or Solr's groups, stay what they are.
+    # `edges` and `concepts` overrule any layout but Parquet. `groups` overrules none.
     if (layout := recognised(peek)) and (name in (None, "groups") or layout is PARQUET):
         return Reading(layout.description, layout.read(source))
     return _read_cells(peek, name)

@@ -40,6 +40,7 @@ from dextro.engine.execute.cluster import Cluster
 from dextro.engine.execute.connect import connect
 from dextro.engine.execute.graph import TaskGraph
 from dextro.engine.execute.settings import RunSettings
+from dextro.engine.execute.threads import Threads
 from dextro.engine.plan.memory import Plan
 from dextro.engine.recovery import lease, lock
 from dextro.files.paths import locate
@@ -131,6 +132,27 @@ def test_phrases_and_added_words_give_the_local_bits(cluster, glove, large, step
     here, there = job(scheduler="threads", check=True), job(scheduler=cluster.client, check=True)
     assert same_bits(here, there) and here.summary.evidence == there.summary.evidence
     assert len(there) > 40_000
+
+
+def test_a_few_tasks_that_share_a_function_start_on_different_workers(cluster):
+    def process():
+        time.sleep(0.05)  # Far less than a scheduler takes to move a queued task.
+        return [os.getpid()]
+
+    executor = Cluster(2, client=cluster.client)
+    for _ in range(2):
+        assert len(set(executor.sum("", process, [(), ()]))) == 2
+
+
+def test_a_large_sum_has_the_local_order_and_few_progress_reports(cluster):
+    reports, items = [], [(index,) for index in range(150)]
+    executor = Cluster(2, lambda *report: reports.append(report), cluster.client)
+
+    def uneven(index):
+        return np.random.default_rng(index).lognormal(0, 5, 100)
+
+    assert (executor.sum("Adding", uneven, items) == Threads(1).sum("", uneven, items)).all()
+    assert 1 < len(reports) <= 32 and reports[-1] == ("Adding", len(reports), len(reports))
 
 
 def tasks_run(client):

@@ -63,7 +63,7 @@ def _scan(table: Table, writer: StoreWriter | None, moments: bool, start: int, s
 def nearest(label: str, table: Table, queries: Queries, executor: Executor) -> Nearest:
     """Each query's exact nearest rows, by cosine."""
     batches, found = ranges(len(queries.vectors), _QUERIES_PER_PASS), []
-    # A long task gains from what it has found so far, but every worker needs some.
+    # Tasks are long, as the best rows so far let a task skip work. Each worker still gets a few.
     spans = task_spans(table, 4 * executor.workers)
     for done, (start, stop) in enumerate(batches, 1):
         batch = replace(

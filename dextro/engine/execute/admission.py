@@ -1,4 +1,4 @@
-"""What a worker must show before it runs a job's tasks, however late it joins."""
+"""Check a worker's code and storage before it runs a job's tasks, however late it joins."""
 
 import uuid
 from dataclasses import dataclass
@@ -37,6 +37,7 @@ def _admit(admission: Admission) -> None:
 
 
 def storage_problem(admission: Admission) -> str | None:
+    """What this process cannot do, as words that follow "cannot"."""
     if (marker := admission.marker) is None:
         return None
     doing = ""

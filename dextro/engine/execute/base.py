@@ -1,4 +1,4 @@
-"""The one interface to threads and clusters, and the three shapes of graph that dextro runs."""
+"""The one interface to threads and clusters, and the graphs that it runs: map, sum and chain."""
 
 import operator
 from abc import ABC, abstractmethod
@@ -38,7 +38,7 @@ class Executor(ABC):
         graph = self.new_graph()
         shared = graph.share(function)
         for start, stop in ranges(len(items), self.batch_size(len(items))):
-            graph.add_milestone("map", _map_batch, shared, items[start:stop])
+            graph.add_milestone("map", _map_batch, shared, items[start:stop], spread=True)
         batches = self.execute(label, graph, graph.milestones) if items else []
         return [result for batch in batches for result in batch]
 
@@ -46,10 +46,10 @@ class Executor(ABC):
         """The results added in a fixed tree, so that rounding is the same on any scheduler."""
         graph = self.new_graph()
         shared = graph.share(function)
-        # A batch is a whole node of the tree, or a single leaf, so it leaves the order alone.
+        # A task adds up either one item or a whole node of the tree, so batching keeps the order.
         size = _FAN_IN if self.batch_size(len(items)) >= _FAN_IN else 1
         level = [
-            graph.add_milestone("part", _sum_batch, shared, items[start:stop])
+            graph.add_milestone("part", _sum_batch, shared, items[start:stop], spread=True)
             for start, stop in ranges(len(items), size)
         ]
         while len(level) > 1:
@@ -78,7 +78,7 @@ class Executor(ABC):
         return TaskGraph()
 
     def overlapping(self) -> Self:
-        """With one more thread, to keep the cores busy while a task waits on the disk."""
+        """With one more thread, to keep the CPUs busy while a task waits on the disk."""
         return self.with_workers(self.workers + 1)
 
     @abstractmethod
@@ -93,7 +93,7 @@ class Executor(ABC):
     def collect(
         self, label: str, produce: Callable[[Any], T], items: dict[int, Any], keep: Keep[T]
     ) -> None:
-        """For each key and item, in any order: `keep(key, produce(item))`, keeping it here."""
+        """`keep(key, produce(item))` for each item, in any order. `keep` runs in this process."""
 
     @abstractmethod
     def local(self) -> "Threads":
@@ -101,7 +101,7 @@ class Executor(ABC):
 
     @abstractmethod
     def with_workers(self, workers: int) -> Self:
-        """With as many threads as a plan allows, if their number is dextro's to set."""
+        """With this many threads. A cluster keeps its own number, and counts them again."""
 
     @property
     @abstractmethod
@@ -130,7 +130,7 @@ class Executor(ABC):
 
     @abstractmethod
     def broadcast(self, value: T, folder: Location) -> Callable[[], T]:
-        """Likewise for one large argument of all tasks, which each process then holds once."""
+        """As `pack`, for one large argument of all the tasks. Each process holds it once."""
 
 
 def _sum(*parts: Any) -> Any:

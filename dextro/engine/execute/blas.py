@@ -1,4 +1,4 @@
-"""One BLAS thread a task: the tasks are the parallelism, and the bits never depend on it."""
+"""Hold BLAS to one thread. Tasks already fill the CPUs, and its threads would change rounding."""
 
 import threading
 from collections.abc import Iterator

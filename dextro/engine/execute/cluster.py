@@ -19,7 +19,8 @@ from dextro.store.tables import Table
 
 T = TypeVar("T")
 _DRAIN_SECONDS = 600
-_TASKS_PER_WORKER = 6
+_TASKS_PER_WORKER = 4
+_MOST_TICKS = 32
 _LARGEST_BATCH = 8
 
 
@@ -47,7 +48,7 @@ class Cluster(Executor):
         return 6 * self.workers  # A placement may have to queue behind its worker's next product.
 
     def batch_size(self, items: int) -> int:
-        """A task costs a scheduler milliseconds, which is as long as one block's work."""
+        """As many as leave each worker a few tasks, since every task costs the scheduler time."""
         return min(max(items // (_TASKS_PER_WORKER * self.workers), 1), _LARGEST_BATCH)
 
     def local(self) -> Threads:
@@ -75,9 +76,7 @@ class Cluster(Executor):
     def execute(self, label: str, graph: TaskGraph, keys: list[Key]) -> list[Any]:
         from distributed import KilledWorker, as_completed
 
-        # A future for a milestone itself would keep its result in a worker's memory.
-        counted = graph.milestones if label else []
-        ticks = [graph.add("tick", _nothing, graph.tasks[key].ref()).key for key in counted]
+        ticks = _add_ticks(graph) if label else []
         futures = self.client.get(graph.tasks, keys + ticks, sync=False)
         results = futures[: len(keys)]
         pending = as_completed(futures[len(keys) :], loop=self.client.loop)
@@ -116,6 +115,17 @@ class Cluster(Executor):
             if problem:
                 raise unshared_storage(worker, problem)
         return replace(self, admission=admission)
+
+
+def _add_ticks(graph: TaskGraph) -> list[Key]:
+    """Empty tasks that follow some of the milestones, the last included, to show progress.
+
+    A future for a milestone itself would keep its result in a worker's memory. Each tick costs the
+    scheduler as much as a real task, so there are few.
+    """
+    stride = len(graph.milestones) // _MOST_TICKS + 1
+    chosen = graph.milestones[::-stride][::-1]
+    return [graph.add("tick", _nothing, graph.tasks[key].ref()).key for key in chosen]
 
 
 def _nothing(_: object) -> None:

@@ -29,12 +29,17 @@ class TaskGraph:
         """The tasks that progress counts."""
         self.name = uuid.uuid4().hex
 
-    def add(self, kind: str, function: Callable[..., Any], *args: Any) -> Any:
-        """Add a task, and return a reference that other tasks can take as an argument."""
+    def add(self, kind: str, function: Callable[..., Any], *args: Any, spread: bool = False) -> Any:
+        """Add a task, and return a reference that other tasks can take as an argument.
+
+        With `spread`, it goes to any idle worker. Otherwise a scheduler prefers the worker that
+        holds its arguments, and may queue there all the tasks that share one.
+        """
         from dask.task_spec import Task
 
         key = (f"dextro-{kind}-{self.name}", len(self.tasks))
-        self.tasks[key] = Task(key, _run_task, self.name, self._admit, function, *args)
+        call = _run_task, self.name, self._admit, function, *args
+        self.tasks[key] = Task(key, *call, _data_producer=spread)
         return self.tasks[key].ref()
 
     def share(self, value: Any) -> Any:
@@ -45,8 +50,10 @@ class TaskGraph:
         self.tasks[key] = DataNode(key, value)
         return self.tasks[key].ref()
 
-    def add_milestone(self, kind: str, function: Callable[..., Any], *args: Any) -> Any:
-        reference = self.add(kind, function, *args)
+    def add_milestone(
+        self, kind: str, function: Callable[..., Any], *args: Any, spread: bool = False
+    ) -> Any:
+        reference = self.add(kind, function, *args, spread=spread)
         self.milestones.append(reference.key)
         return reference
 

@@ -29,9 +29,9 @@ class Explicit(Step):
     """The share of each batch that is antonyms."""
     neighbors: int = 4
     layers: int = 4
-    hidden: int = 1000
+    hidden: int = 512
     batch: int = 64
-    rate: float = 3e-4
+    rate: float = 6e-4
     seed: int = 0
 
     def apply(self, context: Context) -> Update:

@@ -38,8 +38,8 @@ class TaskGraph:
         from dask.task_spec import Task
 
         key = (f"dextro-{kind}-{self.name}", len(self.tasks))
-        call = _run_task, self.name, self._admit, function, *args
-        self.tasks[key] = Task(key, *call, _data_producer=spread)
+        given = self.name, self._admit, function, *args
+        self.tasks[key] = Task(key, _run_task, *given, _data_producer=spread)
         return self.tasks[key].ref()
 
     def share(self, value: Any) -> Any:

@@ -16,30 +16,48 @@ from dextro.lexicon.given import as_lexicons
 from dextro.progress import Progress, silent
 from dextro.sentence.encoder import LIBRARY_BYTES, held_bytes
 from dextro.sentence_model import SentenceModel
-from dextro.text import catalogue, pooling
+from dextro.text import catalogue, pooling, search
 from dextro.text.catalogue import Catalogue, named_concepts
 from dextro.text.index import strings_at
 from dextro.text.tokens import as_texts
 
 _CACHE_BYTES = 64 << 20
 _BATCH_VALUES = 1 << 22  # Of the texts' rows, held at once.
-_PER_WORD = 32  # In the vocabulary, its index, and the cache's.
+_PER_WORD = 32  # Bytes in the vocabulary, the tokenizer's index and the cache's index.
 
 
 class Match(NamedTuple):
+    """A concept that a `Linker` found for a text.
+
+    Attributes
+    ----------
+    concept
+        Its id, or its preferred name if it has none.
+    term
+        The concept's name that is nearest to the text.
+    score
+        A cosine, or 1 if the text is that name.
+    """
+
     concept: str
-    """Its id, or its preferred name if it has none."""
     term: str
-    """The concept's name that is nearest to the text."""
     score: float
-    """A cosine, or 1 if the text is that name."""
 
 
 class Linker:
     """Finds the concepts of a lexicon that a text means. Several threads may share one.
 
-    `vectors` and `lexicon` are whatever `fit` takes. With `memory`, a lexicon that would take
-    more is refused before it does.
+    Parameters
+    ----------
+    vectors
+        Anything that `dextro.open` takes. It embeds the lexicon's names now, and texts later.
+    lexicon
+        The concepts, in any form that `fit` takes.
+    memory
+        The most memory to take, in bytes or as text such as "1GiB". A lexicon that needs more is
+        refused before its names are embedded. By default, there is no limit.
+    progress
+        Called as `progress(label, done, total)`.
     """
 
     def __init__(
@@ -55,12 +73,12 @@ class Linker:
         (words, dims), size = self.vectors.shape, bytes_of(names)
         self._batch = max(1, _BATCH_VALUES // dims)
         budget.hold(catalogue.held_bytes(len(names), dims, size + bytes_of(ids)))
-        budget.hold(catalogue.sketch_bytes(len(names), dims))
+        budget.hold(search.sketch_bytes(len(names), dims))
         budget.hold(_PER_WORD * words + min(_CACHE_BYTES, 4 * words * dims))
         embedding = pooling.working_bytes(self._batch, pooling.BATCH_BYTES, self.vectors.shape)
         budget.require(
             f"linking to {len(names):,} names",
-            embedding + catalogue.working_bytes(self._batch, dims),
+            embedding + search.working_bytes(self._batch, dims),
         )
 
         self._embed = self.vectors.embedder(_CACHE_BYTES)
@@ -86,26 +104,38 @@ class Linker:
     ) -> list[list[Match]]: ...
 
     def link(self, texts: Iterable[str], k: int = 1, min_score: float | None = None) -> Any:
-        """A text's k best concepts, best first; or, for several texts, such a list for each.
+        """Find the best concepts for one text, or for each of several.
 
-        The list is empty for a text that is no name and has no known token.
+        Parameters
+        ----------
+        texts
+            A string, or an iterable of strings.
+        k
+            The most concepts for a text.
+        min_score
+            Leave out the matches that score less.
+
+        Returns
+        -------
+        list of Match, or such a list for each text
+            Best first. It is empty for a text that is no name and has no known token.
         """
         if not isinstance(k, int | np.integer) or k < 1:
             raise InputError(f"The number of matches must be 1 or more, not {k!r}.")
         if min_score is not None and math.isnan(min_score):
             raise InputError("The least score must be a number, not nan.")
         given, k = as_texts(texts), min(k, len(self.catalogue.ids))
-        floor = -math.inf if min_score is None else min_score
+        least = -math.inf if min_score is None else min_score
         found = [
             matches
             for start, stop in ranges(len(given), self._batch)
-            for matches in self._link(given[start:stop], k, floor)
+            for matches in self._link(given[start:stop], k, least)
         ]
         return found[0] if isinstance(texts, str) else found
 
-    def _link(self, texts: pl.Series, k: int, floor: float) -> list[list[Match]]:
+    def _link(self, texts: pl.Series, k: int, least: float) -> list[list[Match]]:
         found = self.catalogue.search(texts, self._embed(texts), k)
-        kept = (found.names >= 0) & (found.scores >= np.float64(floor))
+        kept = (found.names >= 0) & (found.scores >= np.float64(least))
         names = found.names[kept]
         concepts = strings_at(self.catalogue.ids, self.catalogue.owners[names])
         terms = strings_at(self.catalogue.names, names)

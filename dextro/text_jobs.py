@@ -24,7 +24,7 @@ from dextro.progress import Progress
 
 
 class TextOptions(TypedDict, total=False):
-    """`column` names the texts' column. The others are as in `fit`, and read the vectors."""
+    """The keywords that `embed` and `link` share."""
 
     column: str | None
     member: str | None
@@ -49,9 +49,28 @@ def embed(
     unit: bool = False,
     **options: Unpack[TextOptions],
 ) -> TextSummary:
-    """Write a file of texts again with a row for each: the mean of its tokens' rows, or zero.
+    """Copy a file of texts, adding a `vector` column. For texts in memory, use `Vectors.embed`.
 
-    For texts that are in memory, use `Vectors.embed`.
+    Parameters
+    ----------
+    vectors
+        Anything that `dextro.open` takes: word vectors, a static model or a sentence model.
+    texts
+        A file with a text on each line, or a CSV, TSV, JSON Lines or Parquet table.
+    output
+        A .parquet, .jsonl, .csv or .tsv file; or a .npy file, which gets only the vectors.
+    unit
+        Give every vector length 1.
+    **options
+        `column` names the texts' column, if the header does not make it plain. The others are as
+        in `fit`: `member`, `limit`, `ignore_header`, `word_column` and `vector_column` for the
+        vectors; `overwrite`, `force`, `storage_options`, `memory`, `workers`, `scheduler` and
+        `progress` for the job.
+
+    Returns
+    -------
+    TextSummary
+        It counts the texts, and those with no known token, whose vector is zero.
     """
     return _Draft.of(texts, output, Embedding.suffixes, options).run(vectors, Embedding(unit))
 
@@ -66,9 +85,33 @@ def link(
     min_score: float | None = None,
     **options: Unpack[TextOptions],
 ) -> TextSummary:
-    """Write a file of texts again with each text's `k` nearest concepts, a row for each.
+    """Copy a file of texts, adding each one's best concepts. For texts in memory, use `Linker`.
 
-    For texts that are in memory, use a `Linker`.
+    Parameters
+    ----------
+    vectors
+        Anything that `dextro.open` takes: word vectors, a static model or a sentence model.
+    texts
+        A file with a text on each line, or a CSV, TSV, JSON Lines or Parquet table.
+    lexicon
+        The concepts, in any form that `fit` takes.
+    output
+        A .csv, .tsv, .parquet or .jsonl file. It gets the columns `match_concept`, `match_term`
+        and `match_score`, and `match_rank` if `k` is over 1.
+    k
+        The most concepts for a text. Each takes a row.
+    min_score
+        Leave out the matches that score less. A text with no match keeps one row.
+    **options
+        `column` names the texts' column, if the header does not make it plain. The others are as
+        in `fit`: `member`, `limit`, `ignore_header`, `word_column` and `vector_column` for the
+        vectors; `overwrite`, `force`, `storage_options`, `memory`, `workers`, `scheduler` and
+        `progress` for the job.
+
+    Returns
+    -------
+    TextSummary
+        It counts the texts, those with no known token, and those that scored too little.
     """
     if not isinstance(k, Integral) or k < 1:
         raise InputError(f"-k must be 1 or more, not {k!r}.")

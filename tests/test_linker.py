@@ -15,7 +15,7 @@ from sklearn.preprocessing import normalize
 import dextro
 from dextro import Lexicon, Linker
 from dextro.store.reading import Store
-from dextro.text import catalogue
+from dextro.text import catalogue, search
 from dextro.text.cache import CachedRows
 from dextro.text.catalogue import Catalogue
 
@@ -54,9 +54,10 @@ def test_search_and_ranks_agree_with_brute_force_in_any_tiles(seed, k, width, fe
     right = random.random((25, 12)) < 0.15
     whole = made.search(texts, queries, 12)
     with pytest.MonkeyPatch.context() as patch:
-        limits = {"_TEXTS": 10, "_TILE_SCORES": 10 * width, "_PAIRS": 40, "_FEW_TEXTS": 16 * few}
+        limits = {"TEXTS": 10, "_TILE_SCORES": 10 * width, "PAIRS": 40, "_FEW_TEXTS": 16 * few}
         for name, value in limits.items():
-            patch.setattr(catalogue, name, value)
+            patch.setattr(search, name, value)
+            patch.setattr(catalogue, name, value, raising=False)
         found, ranks = made.search(texts, queries, k), made.ranks(texts, queries, csr_array(right))
     assert np.array_equal(found.scores[:, :12], whole.scores[:, :k])
     assert np.array_equal(found.names[:, :12], whole.names[:, :k])

@@ -11,7 +11,7 @@ from dextro.kernels.graphs import Graph, compacted
 # pair is still pulled together, and less so as it gets there.
 _ABSENT_RIVAL = 0.3
 _FAR_ENOUGH = 0.3  # The cosine under which antonyms are pushed no further.
-# AdaGrad's first step is of full size however small the gradient. This keeps a gradient that is
+# AdaGrad's first update is of full size however small the gradient. This keeps a gradient that is
 # only rounding error from moving a row.
 _DAMPING = 1e-12
 
@@ -68,7 +68,7 @@ class Loss:
 def descend(
     table: np.ndarray, squares: np.ndarray, pooling: Graph, batch: Batch, loss: Loss, rate: float
 ) -> None:
-    """One step of AdaGrad, in place, on a table whose values have a mean square of about 1.
+    """One update of AdaGrad, in place, on a table whose values have a mean square of about 1.
 
     `squares` sums each row's mean squared gradient.
     """

@@ -20,7 +20,7 @@ class Terms:
     """Each spelling once. Everything else is indexed by position here."""
     concepts: Concepts
     links: Graph
-    """Outside concepts, and both ways."""
+    """The synonyms that no concept accounts for. Each link goes both ways."""
     antonyms: Graph
 
     @classmethod

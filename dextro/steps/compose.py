@@ -10,7 +10,7 @@ from dextro.steps.base import Context, Sizes, Step, Update
 from dextro.steps.pairing import Pairing
 from dextro.units import MIB
 
-# How often each name is drawn: a large lexicon gets more steps, and a small one fewer.
+# How often each name is drawn: a large lexicon gets more updates, and a small one fewer.
 _LEAST_EPOCHS, _MOST_EPOCHS = 2, 20
 _MOST_SHARPNESS = 50  # Beyond this, the odds of a batch may overflow float32.
 _PER_TERM = 100
@@ -20,8 +20,23 @@ _PER_TERM = 100
 class Compose(Step):
     """Teach phrases: move the rows of their tokens, until synonyms have the same mean row.
 
-    Each of `steps` draws `batch` pairs of synonyms, and trains each term to pick its partner out
-    of the batch. It also changes the rows' lengths, which are their weights in a text's mean.
+    Each update draws pairs of synonyms, and trains each term to pick its partner out of the
+    batch. It also changes the rows' lengths, which are their weights in a text's mean.
+
+    Parameters
+    ----------
+    steps
+        The number of updates, for 10,000 to 100,000 terms. It is scaled for other lexicons.
+    rate
+        AdaGrad's learning rate.
+    sharpness
+        What cosines are multiplied by before the softmax.
+    batch
+        The pairs of synonyms in an update.
+    push
+        The weight of a pair of antonyms in the loss.
+    seed
+        Of the draws.
     """
 
     name = "compose"
@@ -50,12 +65,13 @@ class Compose(Step):
         table, squares = unit * start, np.zeros(len(before), np.float32)
         pairing = Pairing(links.phrases.terms, self.seed)
         loss = Loss(self.sharpness, self.batch, self.push)
-        steps = self.steps_for(max(pairing.synonyms, pairing.antonyms))
-        for done in range(1, steps + 1):
+        updates = self.steps_for(max(pairing.synonyms, pairing.antonyms))
+        for done in range(1, updates + 1):
             descend(table, squares, pooling, pairing.draw(self.batch), loss, self.rate)
-            context.progress("Teaching phrases", done, steps)
+            context.progress("Teaching phrases", done, updates)
 
-        if links.spelling_of is not None:  # A token's other spellings follow, as far as alike.
+        if links.spelling_of is not None:
+            # A token's other spellings make the same move, times their cosine with it.
             others, own = links.respelled, links.spelling_of[links.respelled]
             alike = np.vecdot(unit[others], unit[own])[:, None]
             table[others] += alike * (table[own] - unit[own] * start[own])
@@ -63,7 +79,7 @@ class Compose(Step):
         return Update(core=context.core.replaced(table), lengths=scale * lengths(table)[:, 0])
 
     def steps_for(self, terms: int) -> int:
-        """`steps` suits a lexicon of 10,000 to 100,000 terms. Others get more, or fewer."""
+        """The number of updates for a lexicon with that many terms."""
         epoch = max(terms / self.batch, 1)
         usual = min(max(Compose.steps, _LEAST_EPOCHS * epoch), _MOST_EPOCHS * epoch)
         return math.ceil(usual * self.steps / Compose.steps)

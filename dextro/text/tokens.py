@@ -17,16 +17,16 @@ from dextro.text.units import UNIT, Units, batches
 from dextro.vocabulary import DOTLESS, as_strings, either_reading, fold, folded, is_turkish
 
 MOST_UNITS = 16
-"""In a token."""
+"""The most units in a token."""
 CUT_BYTES = 1 << 19
-"""Of text, cut into tokens at once."""
+"""The bytes of text that are cut into tokens at once."""
 
 _SLICE = 1 << 17  # Words that are indexed at once.
 _TYPESET = {"\u2019": "'", "\u2010": "-", "\u2011": "-"}
 _AS_TYPED = str.maketrans(_TYPESET)
 _LOOSELY = _TYPESET | {DOTLESS: "i"}
 _AS_LOOSE = str.maketrans(_LOOSELY)
-# `c++`, `c#` and `u.s.` end in a symbol. Rows such as `last.` are slips, and would end sentences.
+# `c++`, `c#` and `u.s.` end in a symbol. A row such as `last.` must not match a sentence's end.
 _SYMBOL_ENDING = re.compile(r"[+#]$|\.[^\W\d]{1,2}\.$")
 
 

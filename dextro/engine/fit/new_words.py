@@ -44,10 +44,12 @@ def with_new_words(
         return contents
     phrasing = sum(one.edges.footprint.phrasing for one in (*lexicons, *antonyms))
     admit(phrasing)
-    terms, table = Terms.of(lexicons, antonyms)[0], contents.table
+    table = contents.table
     if as_tokens:
-        blocks = _unknown_tokens(contents, terms)
+        listed = pl.concat([one.edges.words for one in (*lexicons, *antonyms)])
+        blocks = _unknown_tokens(contents, listed)
     else:
+        terms = Terms.of(lexicons, antonyms)[0]
         blocks = _rowless_terms(contents, terms, executor, lambda size: admit(phrasing + size))
     sampled = lengths_of(table, spread_rows(table.shape), executor)
     length = np.float32(np.median(sampled[sampled > 0]) if sampled.any() else 1)
@@ -66,11 +68,11 @@ def with_new_words(
     return replace(contents, words=pl.concat(words, rechunk=True), table=larger, moments=moments)
 
 
-def _unknown_tokens(contents: Contents, terms: Terms) -> Blocks:
+def _unknown_tokens(contents: Contents, terms: pl.Series) -> Blocks:
     """Each gets a random direction, which is far from all others until training moves it."""
     tokenizer, random = contents.tokenizer, np.random.default_rng(0)
     assert isinstance(tokenizer, WordTokenizer)
-    tokens, dims = tokenizer.unknown(terms.names)["token"].unique().sort(), contents.table.shape[1]
+    tokens, dims = tokenizer.unknown(terms)["token"].unique().sort(), contents.table.shape[1]
     tokens = tokens.filter(tokens.str.len_bytes() <= MAX_WORD_BYTES)
     for start, stop in ranges(len(tokens), chunk_height(dims)):
         yield tokens[start:stop], random.standard_normal((stop - start, dims), np.float32)
@@ -92,7 +94,7 @@ def _rowless_terms(
     admit(4 * table.shape[1] * 2 * len(used))
     values = by_chunk(table.take, table, used, executor)
     places = np.searchsorted(used, own_rows[present])
-    # Names by `used`: times `values`, the unit row of each name that has one.
+    # `unit @ values` is the unit row of each name that has a row, and zero for the others.
     scales = reciprocal(lengths(values)[places, 0]).astype(np.float32)
     unit = Graph((scales, (present, places)), shape=(len(own_rows), len(used)))
     concepts_of, concept_sums = Graph(terms.members.T), terms.members @ unit

@@ -15,7 +15,7 @@ from dextro.lexicon.terms import Phrases, Terms
 from dextro.store.contents import Contents
 from dextro.text.pooling import pooling_matrix
 
-# A little over a half, as just half of WordNet's links have a phrase. It is best taught as words.
+# Half of WordNet's links have a phrase, and it is best taught as words, so this is a little more.
 _MOSTLY = 0.55
 _LINKS_SAMPLED = 2048
 _RELATIVES = "links between terms that are related but no synonyms"
@@ -42,7 +42,10 @@ def mostly_phrases(contents: Contents, lexicons: Sequence[Lexicon]) -> str:
 def terms_to_teach(
     lexicons: Sequence[Lexicon], antonyms: Sequence[Lexicon]
 ) -> tuple[Terms, Callable[[np.ndarray, pl.Series], list[Coverage]]]:
-    """Also a function that gives the coverage, from which terms can be read and by what words."""
+    """The terms, and a function for the coverage.
+
+    That takes a mask of the terms that have a known token, and the vectors' words.
+    """
     # Linking must tell a concept from its parent, so a link between the two would do harm.
     taught = [replace(one, edges=one.edges.without_relatives()) for one in lexicons]
     terms, places = Terms.of(taught, antonyms)

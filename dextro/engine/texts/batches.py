@@ -22,7 +22,7 @@ _MODEL_BYTES, _MODEL_ROWS = 128 << 10, 2048
 
 @dataclass(frozen=True)
 class Limits:
-    """Of a batch. The budget plays no part, so a rerun with another can use the same batches."""
+    """The most rows and bytes of a batch. They ignore the budget, which a rerun may change."""
 
     rows: int
     size: int
@@ -34,7 +34,7 @@ class Limits:
         return cls(max(rows, 1), _MOST_BYTES // copies)
 
     def for_a_model(self) -> "Limits":
-        """It is a thousand times slower than a table, and a kill should still lose only seconds."""
+        """Smaller, so that a killed job loses only seconds of a sentence model's slow work."""
         return Limits(min(self.rows, _MODEL_ROWS), min(self.size, _MODEL_BYTES))
 
 

@@ -22,7 +22,7 @@ class TextJob:
     overwrite: bool = False
     force: bool = False
     check: bool = False
-    """Only a fit has evidence to ask for."""
+    """Never set. `is_current` reads it, since a fit may be rerun for its evidence."""
 
     def refuse_to_overwrite(self, vectors: Origin) -> None:
         inputs = [*vectors.locations(), self.texts, *(one.origin for one in self.work.lexicons)]

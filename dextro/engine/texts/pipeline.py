@@ -13,6 +13,7 @@ from dextro.engine.execute.settings import RunSettings
 from dextro.engine.read.inputs import ChangedInputError, Input
 from dextro.engine.read.sentence_model import ModelInput
 from dextro.engine.recovery.checkpoints import Checkpoints
+from dextro.engine.recovery.importing import load_or_resume
 from dextro.engine.recovery.provenance import describe_result
 from dextro.engine.recovery.rerun import is_current, refuse_foreign_output
 from dextro.engine.session import Workspace, open_workspace
@@ -89,16 +90,21 @@ def _fingerprint(texts: Location, space: Workspace) -> str:
 
 
 def _make(job: TextJob, space: Workspace, opened: _Opened, summary: TextSummary) -> None:
-    # A file's name helps to say how it is read, so the columns are part of what a batch is.
+    # The same bytes under another suffix may give other columns, and so other batches.
     identity = digests.of_value([opened.record["job"], opened.table.schema.names, build_id()])
     checkpoints = Checkpoints.claim(space.scratch, identity, space.executor)
     (checkpoints.folder if job.force else checkpoints.staging).remove()
+    fingerprint = opened.record["input"]["fingerprint"]
     with space.timing("read"):
         batches = _read_texts(job, space, opened, checkpoints.folder / "batches")
         tallies = space.executor.map("", Batch.finished, [(batch,) for batch in batches])
         pending = [batch for batch, tally in zip(batches, tallies, strict=True) if tally is None]
         sizing.check_disk(job, opened.vectors.demand.dims, batches, pending)
-        contents = _read_vectors(space, opened, checkpoints)
+        contents: Contents | ModelInput
+        if isinstance(opened.vectors, ModelInput):
+            contents = opened.vectors
+        else:
+            contents, _ = load_or_resume(opened.vectors, fingerprint, checkpoints, space.executor)
     names = free_names(job.work.columns, opened.table.schema.names)
     with space.timing("work"):
         made = []
@@ -107,8 +113,8 @@ def _make(job: TextJob, space: Workspace, opened: _Opened, summary: TextSummary)
             for_names = partial(embedder.embed_names, contents, folder / "names", executor)
             add = job.work.start(for_names, folder, executor)
             embed = embedder.prepare(contents, pending, folder, executor)
-            # Before any batch is kept, as a rerun would trust it.
-            opened.vectors.confirm_used(opened.record["input"]["fingerprint"], executor)
+            # A rerun trusts finished batches, so none may be made from vectors that changed.
+            opened.vectors.confirm_used(fingerprint, executor)
             total = sum(batch.count for batch in batches)
             task = partial(_finish, embed, add, names, job.output, total)
             made = executor.map(f"{job.work.verb} {total:,} texts", task, [(b,) for b in pending])
@@ -134,20 +140,6 @@ def _read_texts(job: TextJob, space: Workspace, opened: _Opened, folder: Locatio
     if (size := max(batch.size for batch in batches)) > limits.size:  # A very long text.
         sizing.keep_to_budget(space, job, opened.vectors.demand, Limits(limits.rows, size))
     return batches
-
-
-def _read_vectors(
-    space: Workspace, opened: _Opened, checkpoints: Checkpoints
-) -> Contents | ModelInput:
-    if isinstance(opened.vectors, ModelInput):
-        return opened.vectors
-    if contents := checkpoints.load_import():
-        return opened.vectors.annotate(contents)
-    contents = opened.vectors.load(space.executor, checkpoints.imported)
-    opened.vectors.confirm_loaded(opened.record["input"]["fingerprint"], space.executor)
-    if opened.vectors.copies_rows:
-        checkpoints.save_import(contents)
-    return contents
 
 
 def _finish(

@@ -8,7 +8,7 @@ MOST_EXAMPLES = 5
 
 @dataclass
 class Tally:
-    """Of one batch, or of them all."""
+    """Counts of the texts of one batch, or of them all."""
 
     texts: int = 0
     unknown: int = 0
@@ -29,17 +29,19 @@ class Tally:
 
 @dataclass
 class TextSummary(Tally):
+    """What `embed` or `link` did."""
+
     output: str = ""
     status: str = "written"
     """`written`, `resumed` or `current`. A current output was left as it was."""
     column: str = ""
-    """The one that the texts were taken from."""
+    """The column that the texts were taken from."""
     dimensions: int = 0
     concepts: int = 0
     names: int = 0
     batches: int = 0
     reused_batches: int = 0
-    """Those that an earlier run had finished."""
+    """The batches that an earlier run had finished."""
     workers: int = 0
     warnings: list[str] = field(default_factory=list)
     checksum: str = ""

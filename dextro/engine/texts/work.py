@@ -18,7 +18,7 @@ from dextro.formats.texts.base import to_arrow
 from dextro.kernels.rows import lengths, normalize
 from dextro.lexicon.edges import bytes_of
 from dextro.lexicon.lexicon import Lexicon
-from dextro.text import catalogue, pooling
+from dextro.text import catalogue, pooling, search
 from dextro.text.catalogue import Catalogue, named_concepts
 
 _PER_MATCH = 200  # Its concept, term and score: as columns, and printed.
@@ -26,12 +26,15 @@ _PER_NAME_LISTED = 150  # While concepts are merged, and while equal rows are lo
 
 
 class Added(NamedTuple):
+    """The new columns of a batch."""
+
     columns: list[pa.Array]
     unknown: np.ndarray
     """A mask over the texts."""
     weak: int = 0
+    """How many texts had a best match under the least score."""
     sources: np.ndarray | None = None
-    """The text of each row of the columns, unless each text has one."""
+    """For each row of the columns, its text's position. None if each text has one row."""
 
 
 Embed = Callable[[pl.Series], np.ndarray]
@@ -40,6 +43,8 @@ Adder = Callable[[pl.Series, np.ndarray], Added]
 
 
 class Work(ABC):
+    """The part of a job on texts that differs between the commands."""
+
     verb: ClassVar[str]
     suffixes: ClassVar[tuple[str, ...]]
     lexicons: tuple[Lexicon, ...] = ()
@@ -59,12 +64,15 @@ class Work(ABC):
         """The options that change the result."""
 
     def held_bytes(self, dims: int) -> int:
+        """What it keeps in memory for the whole job."""
         return 0
 
     def starting_bytes(self, shape: tuple[int, int]) -> int:
+        """What `start` needs beside that."""
         return 0
 
     def working_bytes(self, texts: int, dims: int) -> int:
+        """What its `Adder` needs for a batch."""
         return 0
 
     @abstractmethod
@@ -143,7 +151,7 @@ class Linking(Work):
         return max(embedding, _PER_NAME_LISTED * len(names))
 
     def working_bytes(self, texts: int, dims: int) -> int:
-        return catalogue.working_bytes(texts, dims, self.copies)
+        return search.working_bytes(texts, dims, self.copies)
 
     def added_bytes(self, dims: int, bytes_per_value: float) -> float:
         return _PER_MATCH * self.copies

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _HERE: dict[str, Any] = {"scheduler": "threads"}
 _MEASURES = {
     "synonym_first": "A synonym is nearer than an antonym, on taught pairs",
-    "held_out": "Words kept from the fit find their links (1 / rank)",
+    "held_out": "Words held out of a trial find their links (1 / rank)",
     "ws353": "Agreement with people on relatedness (WordSim-353)",
 }
 _COMMON_WORDS = 500

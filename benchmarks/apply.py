@@ -32,7 +32,7 @@ def make_table(path, count, group):
     vectors = pa.FixedSizeListArray.from_arrays(values, DIMS)
     tags = pa.array([["new", "sale", "stock"][: index % 4] for index in range(BLOCK)])
     blocks = []
-    for start in range(0, count, BLOCK):  # They share one buffer, so a huge row group is cheap.
+    for start in range(0, count, BLOCK):  # All blocks share one buffer, to save memory.
         ids = np.arange(start, start + BLOCK)
         titles = [f"The title of document {one}" for one in ids]
         columns = {"id": ids, "title": titles, "seen": pa.array(ids, pa.timestamp("ms"))}

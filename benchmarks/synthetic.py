@@ -35,7 +35,7 @@ def lexicon(words, target, links):
 
 
 def catalogue(words, target, names):
-    """Concepts of four names. Each has two of its concept's words, and two others."""
+    """Concepts of four names. A name has two words that its concept shares, and two of its own."""
     random, count = np.random.default_rng(0), int(names)
     words = words.filter(words.str.contains("^[a-z]+$"))
 

@@ -30,7 +30,7 @@ OFFENSIVE_GLOSS = re.compile(
     r"offensive (term|name|slang|word)|ethnic slur|obscene (term|word)|vulgar slang|\(vulgar"
     r"|derogatory (term|name|reference)|disparaging (term|name)|slang for sexual"
 )
-SEXUAL_GLOSS = re.compile(r"sex|prostitut")  # Plain words make many a euphemism.
+SEXUAL_GLOSS = re.compile(r"sex|prostitut")  # A phrase of harmless words may be a euphemism.
 LEXICONS = {"sample-wordnet": "rich", "sample-synonyms": "synonyms", "sample-antonyms": "antonyms"}
 
 
@@ -56,29 +56,29 @@ def offensive_words(wordnet: Path) -> set[str]:
 def known_concepts(wordnet: Path, words: set[str], blocked: set[str]) -> dict[str, list[str]]:
     """The synsets with two or more names, counting only names that are made of these words."""
     concepts = {}
-    for id, names, gloss in synsets(wordnet):
+    for key, names, gloss in synsets(wordnet):
         known = [name for name in dict.fromkeys(names) if set(name.split("_")) <= words]
         clean = blocked.isdisjoint(names) and not SEXUAL_GLOSS.search(gloss)
         if clean and len(known) > 1:
-            concepts[id] = [name.replace("_", " ") for name in known]
+            concepts[key] = [name.replace("_", " ") for name in known]
     return concepts
 
 
 def write_terms(concepts: dict[str, list[str]]) -> None:
     """Phrases drawn at random become mentions, and leave the concepts. Each keeps two names."""
     owners = defaultdict(list)
-    for id, names in concepts.items():
+    for key, names in concepts.items():
         for name in names:
-            owners[name].append(id)
+            owners[name].append(key)
     phrases, mentions = sorted(name for name in owners if " " in name), []
     random.Random(0).shuffle(phrases)
     for phrase in phrases:
-        spare = all(len(concepts[id]) > 2 for id in owners[phrase])
+        spare = all(len(concepts[key]) > 2 for key in owners[phrase])
         if spare and len(mentions) < MENTIONS:
             mentions.append((phrase, "|".join(owners[phrase])))
-            for id in owners[phrase]:
-                concepts[id].remove(phrase)
-    terms = [(id, name) for id, names in concepts.items() for name in names]
+            for key in owners[phrase]:
+                concepts[key].remove(phrase)
+    terms = [(key, name) for key, names in concepts.items() for name in names]
     write_table("sample-terms", [("concept", "term"), *terms])
     write_table("sample-mentions", [("text", "concept"), *mentions])
 

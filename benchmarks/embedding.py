@@ -2,11 +2,10 @@
 
     python -m benchmarks.embedding STATIC_FOLDER DATA
 
-DATA is as for `benchmarks.terms`, with `classification/*.csv.gz`. No text is given twice. Both
-sides cut a text at the model's `max_length`, and their vectors are checked to agree.
+DATA is as for `benchmarks.terms`, with `classification/*.csv.gz`. No text is given twice. The
+vectors must agree, so `tokenizer.json` must cut texts at the `max_length` in `config.json`.
 """
 
-import argparse
 import sys
 import tempfile
 import time
@@ -17,7 +16,7 @@ import numpy as np
 import polars as pl
 
 import dextro
-from benchmarks.harness import DEXTRO, compare, heading, python, row
+from benchmarks.harness import DEXTRO, compare, heading, parser_of, python, row
 from dextro.kernels.rows import normalize
 
 THEIR_SCRIPT = """
@@ -87,22 +86,17 @@ def from_files(args, name, texts):
         "`dextro embed`": [*DEXTRO, "embed", *paths[:2], "-o", output, "--unit"],
         "`dextro.embed`": python(f"dextro.embed(*{paths}, unit=True)"),
     }
-    checks = []
     for way, command in commands.items():
         ours = run({way: command})[way]
-        checks.append((output.rename(args.work / f"{len(checks)}.npy"), expected))
+        require_agreement(np.load(output), np.load(expected))
         row(label(name, texts), way, ours, theirs, f"{ours.seconds / theirs.seconds:.2f}")
-    for pair in checks:
-        require_agreement(*map(np.load, pair))
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = parser_of(__doc__)
     parser.add_argument("static", type=Path)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--repeat", type=int, default=2)
+    parser.add_argument("--repeat", type=int, default=3)
     args = parser.parse_args()
     heading("Embedding", "Texts", "Through", "dextro", "model2vec", "Ratio")
     sets = read_texts(args.data)

@@ -82,6 +82,13 @@ class SubwordTokenizer:
         return pl.Series("word", list(names), pl.String)
 
 
+class NumberedTokenizer(SubwordTokenizer):
+    """For a job that never looks a token up by name. Naming them all takes a fifth of a second."""
+
+    def words(self) -> pl.Series:
+        return pl.Series("word", np.arange(len(self))).cast(pl.String)
+
+
 class _Parsed:
     """A definition, as the `tokenizers` library runs it."""
 

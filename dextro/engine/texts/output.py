@@ -47,12 +47,19 @@ class TableOutput(CardedFile):
 
     def write(self, parts: list[Location], staging: Location, executor: Executor) -> Publish:
         file = replace(staging / "rows", expected_bytes=sum(part.size() for part in parts))
-        reads = [partial(read_all_checked, part) for part in parts]
-        joining = partial(_join_parquet if isinstance(self.format, Parquet) else join, reads, file)
+        if isinstance(self.format, Parquet):
+            joining = partial(_join_parquet, [partial(read_all_checked, p) for p in parts], file)
+        else:
+            joining = partial(join, [partial(_next_part, part, file) for part in parts], file)
         executor.progress(f"Writing {self.target.name}", 0, 0)
         written = executor.call("", partial(patiently, file, joining))
         file.sync()
         return self.publisher([file], [written])
+
+
+def _next_part(part: Location, file: Location) -> memoryview:
+    file.write_behind()  # Then the flush at the end has little left to wait for.
+    return read_all_checked(part)
 
 
 def _join_parquet(parts: Sequence[Part], file: Location, executor: Threads) -> FileChecksum:

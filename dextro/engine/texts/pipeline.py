@@ -1,6 +1,6 @@
 """A job on texts from start to end: check, read, work through the batches, publish."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,7 @@ import polars as pl
 from dextro.build import build_id
 from dextro.engine import digests
 from dextro.engine.execute.settings import RunSettings
-from dextro.engine.read.inputs import ChangedInputError, Input
+from dextro.engine.read.inputs import ChangedInputError, Input, ParsedInput
 from dextro.engine.read.sentence_model import ModelInput
 from dextro.engine.recovery.checkpoints import Checkpoints
 from dextro.engine.recovery.importing import load_or_resume
@@ -27,10 +27,12 @@ from dextro.engine.texts.work import Adder
 from dextro.files.download import download
 from dextro.files.location import Location
 from dextro.files.streams import Source
+from dextro.formats.static.reading import StaticReader
 from dextro.formats.texts.base import TextTable
 from dextro.formats.texts.columns import free_names
 from dextro.formats.texts.reading import open_texts, texts_of
 from dextro.store.contents import Contents
+from dextro.text.subwords import NumberedTokenizer
 
 _EXAMPLE_CHARACTERS = 80
 
@@ -104,7 +106,8 @@ def _make(job: TextJob, space: Workspace, opened: _Opened, summary: TextSummary)
         if isinstance(opened.vectors, ModelInput):
             contents = opened.vectors
         else:
-            contents, _ = load_or_resume(opened.vectors, fingerprint, checkpoints, space.executor)
+            unnamed = _with_numbered_tokens(opened.vectors)
+            contents, _ = load_or_resume(unnamed, fingerprint, checkpoints, space.executor)
     names = free_names(job.work.columns, opened.table.schema.names)
     with space.timing("work"):
         made = []
@@ -140,6 +143,13 @@ def _read_texts(job: TextJob, space: Workspace, opened: _Opened, folder: Locatio
     if (size := max(batch.size for batch in batches)) > limits.size:  # A very long text.
         sizing.keep_to_budget(space, job, opened.vectors.demand, Limits(limits.rows, size))
     return batches
+
+
+def _with_numbered_tokens(vectors: Input) -> Input:
+    if isinstance(vectors, ParsedInput) and isinstance(reader := vectors.reader, StaticReader):
+        numbered = NumberedTokenizer(reader.tokenizer.definition, len(reader.tokenizer))
+        return replace(vectors, reader=replace(reader, tokenizer=numbered))
+    return vectors
 
 
 def _finish(

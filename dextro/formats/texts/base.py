@@ -1,6 +1,6 @@
 """An open table of texts, and what its readers share."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -40,10 +40,6 @@ class TextTable:
 def to_arrow(values: pl.Series, kind: pa.DataType) -> pa.Array:
     """Columns are made through polars, since `pa.array` spends 0.2 s on importing pandas."""
     return values.to_arrow().cast(kind)
-
-
-def string_column(strings: Sequence[str | None]) -> pa.Array:
-    return to_arrow(pl.Series(strings, dtype=pl.String), pa.string())
 
 
 def in_pieces(sized_rows: Iterable[tuple[int, T]]) -> Iterator[list[T]]:

@@ -8,13 +8,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
+import polars as pl
 import pyarrow as pa
 
 from dextro.errors import InputError
 from dextro.files.streams import Source
 from dextro.files.text import Row, split_cells, text_blocks
 from dextro.formats.texts import columns
-from dextro.formats.texts.base import TextTable, in_pieces, string_column
+from dextro.formats.texts.base import TextTable, in_pieces, to_arrow
 from dextro.limits import MAX_LEXICON_LINE_BYTES
 
 _DELIMITERS = "\t,;|"
@@ -77,7 +78,7 @@ def open_delimited(source: Source, header: Header, wanted: str | None) -> TextTa
 
     def pieces() -> Iterator[pa.Table]:
         for piece in in_pieces(_squared(islice(rows(), 1, None), len(names), source)):
-            cells = list(map(string_column, zip(*piece, strict=True)))
+            cells = [to_arrow(pl.Series(one), pa.string()) for one in zip(*piece, strict=True)]
             yield pa.table(cells, schema=schema)
 
     note = f"{source} has its header on line {header.line}. The lines above it were left out."

@@ -15,7 +15,7 @@ from dextro.files.text import header_key, text_blocks
 from dextro.formats.parquet import open_parquet
 from dextro.formats.parquet_layout import is_text
 from dextro.formats.texts import columns
-from dextro.formats.texts.base import PIECE_ROWS, TextTable, string_column
+from dextro.formats.texts.base import PIECE_ROWS, TextTable, to_arrow
 from dextro.formats.texts.delimited import Header, open_delimited
 from dextro.formats.texts.json_lines import open_json_lines
 
@@ -58,7 +58,8 @@ def _open_lines(source: Source) -> TextTable:
 
     def pieces() -> Iterator[pa.Table]:
         for _, text in text_blocks(source):
-            yield pa.table([string_column(text.removesuffix("\n").split("\n"))], schema=schema)
+            lines = pl.Series([text.removesuffix("\n")]).str.split("\n")[0]
+            yield pa.table([to_arrow(lines, pa.string())], schema=schema)
 
     return TextTable(schema, 0, pieces)
 

@@ -96,7 +96,7 @@ def main():
     parser = parser_of(__doc__)
     parser.add_argument("static", type=Path)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--repeat", type=int, default=3)
+    parser.add_argument("--repeat", type=int, default=2)
     args = parser.parse_args()
     heading("Embedding", "Texts", "Through", "dextro", "model2vec", "Ratio")
     sets = read_texts(args.data)

@@ -14,6 +14,11 @@ WORDS = ["the", "cat", "cats", "sat", "on", "a", "mat", "Red", "car", "~"]
 ODDITIES = ["<s>", "<unk>", "\u2581", "\t", "\n", "\u0301", "\uff5e", "\u4e2d", "\u2603", "\0", "."]
 
 
+@pytest.fixture(autouse=True)
+def few_texts_are_cut_into_words(monkeypatch):
+    monkeypatch.setattr(subwords, "_FEW_BYTES", 1)
+
+
 def trained(kind):
     """`spanning` is as `llama`, but has tokens of several words."""
     options = {"vocab_size": 90, "special_tokens": ["<unk>", "<s>"], "show_progress": False}

@@ -18,9 +18,8 @@ from dextro.text.wordwise import Encode, wordwise
 
 _BATCH_BYTES = 1 << 19  # The library keeps about 100 bytes for each token of a batch.
 _BATCH_TEXTS = 1 << 13
+_FEW_BYTES = 1 << 13  # Cutting less text into words takes longer than reading it whole.
 _BLANK = r"^[\s\x1c-\x1f]+$"  # As `str.isspace`.
-_NO_TEXT = np.empty(0, np.int64), np.empty(0, np.int32)
-_NO_TOKEN = np.zeros(1, np.int64), np.empty(0, np.int32)
 PIECE = "##"
 """Starts the name of a token that is no whole word."""
 
@@ -112,13 +111,14 @@ class _Parsed:
     def tokens(self, texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
         """How many tokens each text has, and all their ids in order."""
         # Some tokenizers have tokens for blanks, which would give a blank text a meaning.
-        if len(texts) == 1:  # Cutting it into words would take longer than reading it.
-            return _NO_TOKEN if texts[0].isspace() else self._truncated(*self._encode(texts))
+        if len(texts) == 1 or texts.str.len_bytes().to_numpy().sum() < _FEW_BYTES:
+            plain = ["" if text.isspace() else text for text in texts.to_list()]
+            return self._truncated(*self._encode(pl.Series(plain, dtype=pl.String)))
         parts = [
             self._truncated(*self._encode_many(texts[start:stop].str.replace(_BLANK, "")))
             for start, stop in batches(texts, _BATCH_BYTES, _BATCH_TEXTS)
         ]
-        counts, ids = map(np.concatenate, zip(_NO_TEXT, *parts, strict=True))
+        counts, ids = map(np.concatenate, zip(*parts, strict=True))
         return counts, ids
 
     @cached_property
@@ -126,7 +126,7 @@ class _Parsed:
         return wordwise(self.library, self._encode)
 
     def _truncated(self, counts: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if not self._truncation or counts.max() <= self._truncation["max_length"]:
+        if not self._truncation or counts.max(initial=0) <= self._truncation["max_length"]:
             return counts, ids
         kept, starts = counts.clip(max=self._truncation["max_length"]), starts_of(counts)
         firsts = starts[:-1] if self._truncation["direction"] == "right" else starts[1:] - kept

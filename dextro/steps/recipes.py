@@ -33,7 +33,7 @@ PRESETS: dict[str, tuple[Step, ...]] = {
     ),
     "general": (
         Edge(power=0.5, stretch=0),
-        Learn(1000, share=0.6, hidden=512, dropout=0.1, rate=0.005, decay=0.3),
+        Learn(1000, share=0.6, hidden=512, rate=0.005, decay=0.25),
     ),
     "similarity": (
         Edge(power=0.75, stretch=0),

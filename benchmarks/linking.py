@@ -120,9 +120,9 @@ def speed(args):
         }
         measures = compare(commands, args.repeat, [args.vectors, texts], output.parent)
 
-    from dextro.engine.execute.threads import available_cores
+    from dextro.engine.execute.threads import available_cpus
 
-    linker, cpus = dextro.Linker(args.vectors, names), available_cores()
+    linker, cpus = dextro.Linker(args.vectors, names), available_cpus()
     rows = np.unique(linker.catalogue.rows, axis=0)  # A search need not multiply a row twice.
     blas = min(bare_products(args.texts, rows, cpus) for _ in range(args.repeat))
     title = f"{args.texts:,} distinct texts against {len(rows):,} distinct rows, on {cpus} CPUs"

@@ -1,4 +1,4 @@
-"""Teach pretrained word vectors a lexicon, out of core."""
+"""Teach word vectors and embedding models a lexicon: a thesaurus, a term list or an ontology."""
 
 import lazy_loader
 

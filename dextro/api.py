@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
 from dextro import opening
 from dextro.adapting import maps_of, with_adapter
@@ -15,16 +15,15 @@ from dextro.engine.read.paths import PathOrigin
 from dextro.engine.write.output import Output
 from dextro.engine.write.targets import TEXT_FORMATS, format_of, make_output
 from dextro.errors import DamagedStoreError, InputError
-from dextro.evaluation.gate import Gate
-from dextro.evaluation.holdout import held_out_words
 from dextro.files.location import Location
 from dextro.files.paths import PathLike, locate
 from dextro.files.streams import Source
 from dextro.files.temporary import TemporaryFolder
+from dextro.fit_inputs import read_fit_inputs
 from dextro.formats.base import ColumnChoice
 from dextro.formats.word_list import row_numbers
-from dextro.lexicon.given import as_lexicon_lists, as_lexicons
-from dextro.progress import Progress, silent
+from dextro.job_options import JobOptions, refuse_unknown
+from dextro.lexicon.given import as_lexicons
 from dextro.sentence.folder import is_sentence_model
 from dextro.steps import recipes
 from dextro.steps.base import Step
@@ -33,24 +32,12 @@ from dextro.store.contents import Contents
 from dextro.vectors import Vectors
 
 
-class Options(TypedDict, total=False):
-    """What every job takes. `fit` describes each."""
+class Options(JobOptions, total=False):
+    """The keywords of a job that writes vectors."""
 
-    member: str | None
-    limit: int | None
-    ignore_header: bool
-    word_column: str | None
-    vector_column: str | None
     format: str | None
     decimals: int | None
     replace_spaces: str | None
-    overwrite: bool
-    force: bool
-    storage_options: dict[str, Any] | None
-    memory: int | str
-    workers: int | None
-    scheduler: Any
-    progress: Progress
 
 
 def fit(
@@ -146,33 +133,20 @@ def fit(
     GateError
         If a score is under its floor. Nothing is then published.
     """
+    inputs = {"lexicon": lexicon, "antonyms": antonyms, "hold_out": hold_out}
+    inputs |= {"pairs": pairs, "mentions": mentions, "floors": floors, **options}
     if (model := opening.model_folder(vectors)) and is_sentence_model(model):
         from dextro.sentence_fit import fit_model
 
-        taught = {"lexicon": lexicon, "antonyms": antonyms, "hold_out": hold_out}
         how: dict[str, Any] = {"steps": steps, "preset": preset, "rounds": rounds, "unit": unit}
-        how |= {"check": check}
-        how |= {"add_words": add_words, "on_step": on_step, "output": output, "adapter": adapter}
-        scored = {"pairs": pairs, "mentions": mentions, "floors": floors}
-        return fit_model(model, str(vectors), **taught, **how, **scored, **options)
-    progress = options.get("progress", silent)
+        how |= {"check": check, "add_words": add_words, "on_step": on_step}
+        return fit_model(model, str(vectors), output=output, adapter=adapter, **how, **inputs)
     recipe = recipes.resolve(steps, preset, rounds)
     draft = _Draft.of(vectors, output, options, keep_moments=False)
     if adapter is not None:
         saved = locate(adapter, options.get("storage_options"))
         draft = replace(draft, output=with_adapter(draft.output, saved))
-    lexicon, antonyms, pairs, mentions, hold_out = opening.with_options(
-        [lexicon, antonyms, pairs, mentions, hold_out], options.get("storage_options")
-    )
-    held = held_out_words(hold_out, progress)
-    lexicons, opposites = (
-        tuple(one.without(held) if held else one for one in read)
-        for read in as_lexicon_lists((lexicon, antonyms), progress, draft.settings.memory)
-    )
-    gated = pairs or mentions is not None or floors
-    memory = draft.settings.memory
-    gate = Gate.build(pairs, floors, progress, mentions, lexicons, memory) if gated else None
-
+    lexicons, opposites, gate = read_fit_inputs(inputs, draft.settings)
     chooses = steps is None and preset is None
 
     def watch(count: int, step: Step, contents: Contents) -> None:
@@ -295,8 +269,7 @@ class _Draft:
     def of(
         cls, vectors: Any, output: PathLike | None, options: Options, keep_moments: bool
     ) -> "_Draft":
-        if unknown := sorted(set(options) - set(Options.__annotations__)):
-            raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+        refuse_unknown(options, Options)
         given: dict[str, Any] = dict(options)
         settings = RunSettings.among(options)
         folder = TemporaryFolder() if output is None else None

@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any
 
-from dextro import opening
 from dextro.adapter import NAME_IN_FOLDER
 from dextro.adapting import encode_adapter, save_adapter, writable_suffix
 from dextro.engine.execute.settings import RunSettings
@@ -14,13 +13,11 @@ from dextro.engine.summary import Summary
 from dextro.engine.write.targets import format_of
 from dextro.engine.write.to_folder import CardedFolder
 from dextro.errors import InputError
-from dextro.evaluation.gate import Gate
-from dextro.evaluation.holdout import held_out_words
 from dextro.evaluation.sentence_gate import SentenceGate
 from dextro.files.location import Location
 from dextro.files.paths import locate, refuse_to_overlap, refuse_to_replace
 from dextro.files.temporary import TemporaryFolder
-from dextro.lexicon.given import as_lexicon_lists
+from dextro.fit_inputs import read_fit_inputs
 from dextro.sentence.folder import ModelFolder
 from dextro.sentence.training import LESSONS, Lesson
 from dextro.sentence_model import SentenceModel
@@ -41,22 +38,11 @@ def fit_model(model: Location, name: str, **given: Any) -> Vectors:
     temporary = TemporaryFolder() if given["output"] is None else None
     output = _output(temporary.location / "fitted" if temporary else locate(given["output"]))
 
-    read = {key: opening.with_options(value, storage) for key, value in given.items()}
-    held = held_out_words(read["hold_out"], settings.progress)
-    listed = as_lexicon_lists(
-        (read["lexicon"], read["antonyms"]), settings.progress, settings.memory
-    )
-    lexicons, antonyms = (
-        tuple(one.without(held) if held else one for one in some) for some in listed
-    )
+    lexicons, antonyms, gate = read_fit_inputs(given, settings)
     if not lexicons + antonyms:
         raise InputError("A sentence model needs a lexicon to learn from. Give one with -l.")
-    gate = None
-    if read["pairs"] or read["mentions"] is not None or read["floors"]:
-        scoring = read["pairs"], read["floors"], settings.progress, read["mentions"]
-        gate = Gate.build(*scoring, lexicons, settings.memory)
-        if "neighbors-kept" in gate.floors:
-            raise InputError("A sentence model has no words. Remove the floor on neighbors-kept.")
+    if gate and "neighbors-kept" in gate.floors:
+        raise InputError("A sentence model has no words. Remove the floor on neighbors-kept.")
 
     job = ModelJob(
         ModelInput(source.encoder),

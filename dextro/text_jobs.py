@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
 from dextro import opening
 from dextro.engine.execute.settings import RunSettings
@@ -19,26 +19,14 @@ from dextro.errors import InputError
 from dextro.files import catalog
 from dextro.files.location import Location
 from dextro.files.paths import PathLike, UniversalPath, locate
+from dextro.job_options import JobOptions, refuse_unknown
 from dextro.lexicon.given import as_lexicons
-from dextro.progress import Progress
 
 
-class TextOptions(TypedDict, total=False):
+class TextOptions(JobOptions, total=False):
     """The keywords that `embed` and `link` share."""
 
     column: str | None
-    member: str | None
-    limit: int | None
-    ignore_header: bool
-    word_column: str | None
-    vector_column: str | None
-    overwrite: bool
-    force: bool
-    storage_options: dict[str, Any] | None
-    memory: int | str
-    workers: int | None
-    scheduler: Any
-    progress: Progress
 
 
 def embed(
@@ -139,8 +127,7 @@ class _Draft:
     def of(
         cls, texts: PathLike, output: PathLike, suffixes: tuple[str, ...], options: TextOptions
     ) -> "_Draft":
-        if unknown := set(options).difference(TextOptions.__annotations__):
-            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        refuse_unknown(options, TextOptions)
         if not isinstance(texts, str | os.PathLike | UniversalPath | Location):
             raise InputError(
                 "The texts must be a path. For texts in memory, use Vectors.embed or dextro.Linker."

@@ -7,11 +7,11 @@ import subprocess
 import sys
 import zipfile
 
-from helpers import ROOT
+from helpers import ROOT, put
 
 LAYERS = [
     "errors limits progress version display",
-    "build",
+    "build job_options",
     "units kernels",
     "budget files vocabulary",
     "lexicon",
@@ -24,6 +24,7 @@ LAYERS = [
     "opening",
     "linker adapting",
     "evaluation",
+    "fit_inputs",
     "sentence_fit",
     "api report text_jobs",
     "cli",
@@ -61,10 +62,10 @@ def test_the_default_job_needs_no_extra_and_help_loads_no_numpy():
         ["fit", "sample", "-l", "sample-wordnet", "-o"],
     )
     assert run_without(extras, *job, "a.zarr").returncode == 0
-    assert (
-        "pip install '.[torch]'"
-        in run_without(extras, *job, "b.zarr", "--preset", "general").stderr
-    )
+    assert run_without(extras, *job, "b.zarr", "--steps", "learn:5").returncode == 0
+    put("t.csv", "label,text\n" + "a,cat\nb,dog\n" * 10)
+    classify = run_without(extras, "classify", "sample", "--data", "t.csv")
+    assert "pip install '.[torch]'" in classify.stderr
     assert "pip install '.[plot]'" in run_without(extras, "report", "sample", "a.zarr").stderr
 
 

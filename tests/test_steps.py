@@ -1,7 +1,5 @@
 """Each step against an independent statement of its maths."""
 
-from importlib.util import find_spec
-
 import numpy as np
 import pytest
 from helpers import cosines, lengths, random_vectors, same_bits, unit
@@ -19,7 +17,6 @@ from dextro.kernels import averaging, discriminants
 from dextro.steps.recipes import PRESETS, STEPS, resolve
 
 LINEAR = ["whiten", "extro", "shrink", "edge", "retro:3", "contrast", "retro:1,extro,extro"]
-NEEDS_TORCH = pytest.mark.skipif(not find_spec("torch"), reason="torch is not installed")
 
 
 def adjacency(vectors, lexicon):
@@ -305,7 +302,7 @@ def test_steps_survive_being_written_as_text_and_as_tables():
         ("retro:alpha=nan", "0 or more"),
         ("extro:99999999999", "between 1 and"),
         ("shrink:300", "no dimension"),
-        pytest.param("learn:share=2", "share", marks=NEEDS_TORCH),
+        ("learn:share=2", "share"),
         ("", "not a step"),
     ],
 )

@@ -73,7 +73,10 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Teach pretrained word vectors a lexicon, out of core. Start with: dextro demo"""
+    """Teach word vectors and embedding models a lexicon: a thesaurus, a term list or an ontology.
+
+    Start with: dextro demo
+    """
 
 
 def spread(arguments: Sequence[str]) -> list[str]:

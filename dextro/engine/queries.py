@@ -5,7 +5,7 @@ from dataclasses import replace
 from dextro.engine import passes
 from dextro.engine.execute.connect import connect
 from dextro.engine.execute.settings import RunSettings
-from dextro.engine.execute.threads import Threads, available_cores
+from dextro.engine.execute.threads import Threads, available_cpus
 from dextro.engine.plan.memory import Capacity, Demand, make_plan
 from dextro.engine.read.inputs import Origin
 from dextro.engine.write.to_file import provenance_of
@@ -25,7 +25,7 @@ _PER_NAMED = 400  # One query's neighbours as Python objects, and as lines to pr
 
 def threads_for(demand: Demand, settings: RunSettings) -> Threads:
     """As many as fit in the budget."""
-    capacity = Capacity(settings.workers or available_cores())
+    capacity = Capacity(settings.workers or available_cpus())
     return Threads(make_plan(demand, settings.memory_bytes, capacity).workers, settings.progress)
 
 

@@ -61,7 +61,31 @@ def classify(
 ) -> list[Accuracy]:
     """Test accuracy of a TextCNN on a `label,text` table, for each embedding and mode.
 
-    Each seed gives a split and a start, the same for all embeddings. `baseline` adds random ones.
+    Each seed gives a split and a start, the same for all embeddings.
+
+    Parameters
+    ----------
+    vectors
+        One embedding, a list or a dict by name, as `evaluate` takes them.
+    data
+        The table's path.
+    modes
+        Whether the rows stay "frozen" in training, are "trainable", or both in turn.
+    seeds
+        The number of runs of each embedding in each mode.
+    baseline
+        Also train on random rows.
+    max_tokens
+        Where a text is cut.
+    epochs
+        The most passes over the training texts.
+    memory, progress
+        As in `fit`. By default, memory has no limit.
+
+    Returns
+    -------
+    list of Accuracy
+        One for each embedding and mode, with its `runs`, `mean` and `spread`.
     """
     if not modes or not set(modes) <= set(MODES) or min(seeds, max_tokens, epochs) < 1:
         raise InputError("Modes are frozen and trainable; seeds, tokens and epochs are 1 or more.")

@@ -19,14 +19,22 @@ Layer: TypeAlias = tuple[np.ndarray, np.ndarray]
 
 @dataclass(frozen=True)
 class Affine:
-    """`x @ matrix + bias`, held in float64 so that a long product of them stays exact."""
+    """The map `x @ matrix + bias`, held in float64 so that a long product of them stays exact.
+
+    Parameters
+    ----------
+    matrix
+        (input dims, output dims).
+    bias
+        (output dims,).
+    """
 
     matrix: np.ndarray
     bias: np.ndarray
 
     @classmethod
     def centring(cls, mean: np.ndarray, matrix: np.ndarray, covariance: np.ndarray) -> "Affine":
-        """Centre and project, scaled to give rows of about unit length."""
+        """Subtract `mean` and apply `matrix`, scaled so rows of that `covariance` get length 1."""
         matrix = matrix / np.sqrt(np.sum(matrix * (covariance @ matrix)))
         return cls(matrix, -mean @ matrix)
 
@@ -44,6 +52,7 @@ class Affine:
         return out
 
     def on_row(self, row: np.ndarray) -> np.ndarray:
+        """Map one `row`. Unlike a call, this does not keep a zero row at zero."""
         out = row @ self.matrix.astype(np.float32, copy=False)
         out += self.bias.astype(np.float32, copy=False)
         return out

@@ -15,6 +15,21 @@ class AttractRepel(Step):
     """ATTRACT-REPEL (Mrksic et al., 2017): margins against negatives from the same batch.
 
     The published rate suits rows of raw GloVe's length, so rows are first scaled to `length`.
+
+    Parameters
+    ----------
+    epochs
+        How many times each pair is seen.
+    margin, repel_margin
+        By how much a synonym should be nearer than the negative, and an antonym further.
+    keep
+        The pull back to the step's input.
+    rate
+        AdaGrad's learning rate.
+    batch
+        The pairs in an update.
+    seed
+        Of the draws.
     """
 
     name = "attract-repel"

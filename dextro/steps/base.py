@@ -137,7 +137,7 @@ class Step(ABC):
         """The `Update` that this step makes, from the rows and links in `context`."""
 
     def checked_update(self, context: Context) -> Update:
-        """`apply(context)`, with an array for the core wrapped, and an unusable result refused."""
+        """Run `apply` on the `context`. An array for the core is wrapped, and a bad one refused."""
         update, (count, dims) = self.apply(context), context.core.shape
         self._require(isinstance(update, Update), "apply must return an Update")
         self._require(isinstance(update.map, Map | None), "a map must be an Affine or a Network")

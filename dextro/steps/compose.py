@@ -79,7 +79,7 @@ class Compose(Step):
         return Update(core=context.core.replaced(table), lengths=scale * lengths(table)[:, 0])
 
     def steps_for(self, terms: int) -> int:
-        """The number of updates for a lexicon with that many terms."""
+        """The number of updates for a lexicon with that many `terms`."""
         epoch = max(terms / self.batch, 1)
         usual = min(max(Compose.steps, _LEAST_EPOCHS * epoch), _MOST_EPOCHS * epoch)
         return math.ceil(usual * self.steps / Compose.steps)

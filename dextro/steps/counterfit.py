@@ -15,6 +15,13 @@ class CounterFit(Step):
 
     Each word of the core keeps its distance to at most `neighbors` words that were within
     `radius` of it. Those outside the lexicon hold it in place, and do not move themselves.
+
+    Parameters
+    ----------
+    steps
+        The number of updates, each of all the pairs.
+    rate
+        The size of an update.
     """
 
     name = "counterfit"

@@ -18,6 +18,23 @@ class Explicit(Step):
 
     A link's distance (0 for synonyms, 2 for antonyms) is contrasted with the distances from its
     words to their `neighbors` nearest words, which should stay as they were.
+
+    Parameters
+    ----------
+    steps
+        The most updates. It stops early once held-out links stop gaining.
+    keep
+        The weight in the loss of each word's distance from its input.
+    antonyms
+        The share of each batch that is antonyms.
+    layers, hidden
+        The number of tanh layers, and their width.
+    batch
+        The links in an update.
+    rate
+        Adam's learning rate.
+    seed
+        Of the first weights and the draws.
     """
 
     name = "explicit"
@@ -26,7 +43,6 @@ class Explicit(Step):
     steps: int = 1500
     keep: float = 1.5
     antonyms: float = 0.5
-    """The share of each batch that is antonyms."""
     neighbors: int = 4
     layers: int = 4
     hidden: int = 512

@@ -13,6 +13,15 @@ class Functional(Step):
     """Functional retrofitting (Lengerich et al., 2018): each relation has a rotation and a shift.
 
     Links with no type, and all links if `identity` is set, pull as they do in `retro`.
+
+    Parameters
+    ----------
+    sweeps
+        How many times the relations are fitted and the words moved.
+    alpha, beta
+        The weights of a word's input and of its neighbours.
+    prior
+        Pseudo-links for each dimension, which hold a rare relation near the identity.
     """
 
     name = "functional"

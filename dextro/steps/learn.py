@@ -15,6 +15,27 @@ class Learn(Step):
     """A non-linear map for every word, trained to bring linked words together.
 
     The result is `share` of the network's output and the rest of its input.
+
+    Parameters
+    ----------
+    steps
+        The number of updates, or fewer if that would be over 40 epochs.
+    keep
+        The weight in the loss of each word's distance from its input.
+    repel, margin
+        The weight of antonyms in the loss, and how far under 0 their cosine should be.
+    sharpness
+        What cosines are multiplied by before the softmax.
+    hidden
+        The width of the one hidden layer.
+    batch
+        The links in an update. It takes half as many pairs of antonyms.
+    dropout
+        The share of input values that training sets to zero.
+    rate, decay
+        AdamW's first learning rate, and its weight decay.
+    seed
+        Of the first weights and the draws.
     """
 
     name = "learn"

@@ -9,7 +9,7 @@ from dextro.budget import BudgetError
 from dextro.engine.evidence import trial
 from dextro.engine.evidence.choice import choose
 from dextro.engine.execute.settings import RunSettings
-from dextro.engine.execute.threads import Threads, available_cores
+from dextro.engine.execute.threads import Threads, available_cpus
 from dextro.engine.fit.core import Tiling
 from dextro.engine.fit.loop import Fitter
 from dextro.engine.fit.phrases import match_phrases, mostly_phrases
@@ -120,7 +120,7 @@ def rehearse(
             kept += Compose().working_bytes(Sizes(count, dims, core, linked, terms))
         demand = replace(TableInput(contents).demand, core=core, step_bytes=kept, solves=True)
         demand = replace(demand, links=linked, listed_links=linked)
-        capacity = Capacity(settings.workers or available_cores())
+        capacity = Capacity(settings.workers or available_cpus())
         plan = make_plan(demand, settings.memory_bytes, capacity)
         return Tiling.of(links.rows, dims, plan, Threads(plan.workers), scratch)
 

@@ -11,7 +11,7 @@ from dextro.engine.execute.admission import Admission, storage_problem, unshared
 from dextro.engine.execute.base import Executor, Keep
 from dextro.engine.execute.graph import Key, TaskGraph, stop
 from dextro.engine.execute.packing import copy_table, pack, pack_once
-from dextro.engine.execute.threads import Threads, available_cores
+from dextro.engine.execute.threads import Threads, available_cpus
 from dextro.engine.plan.memory import Capacity
 from dextro.errors import DextroError
 from dextro.files.location import Location
@@ -52,7 +52,7 @@ class Cluster(Executor):
         return min(max(items // (_TASKS_PER_WORKER * self.workers), 1), _LARGEST_BATCH)
 
     def local(self) -> Threads:
-        return Threads(min(available_cores(), 2), self.progress)
+        return Threads(min(available_cpus(), 2), self.progress)
 
     def call(self, label: str, function: Callable[[Threads], T]) -> T:
         return self.map(label, function, [(Threads(2),)])[0]

@@ -12,7 +12,7 @@ from dextro.engine.execute.admission import Admission, wrong_build
 from dextro.engine.execute.base import Executor
 from dextro.engine.execute.cluster import Cluster
 from dextro.engine.execute.settings import RunSettings
-from dextro.engine.execute.threads import Threads, available_cores
+from dextro.engine.execute.threads import Threads, available_cpus
 from dextro.errors import DextroError
 
 _WORKER_WAIT_SECONDS = 300
@@ -26,7 +26,7 @@ def connect(settings: RunSettings) -> Iterator[Executor]:
     progress = settings.progress
     client = settings.scheduler or _current_client() or dask.config.get("scheduler-address", None)
     if client is None or client == "threads":
-        yield Threads(settings.workers or available_cores(), progress)
+        yield Threads(settings.workers or available_cpus(), progress)
         return
     from distributed import Client
 

@@ -18,7 +18,7 @@ from dextro.store.tables import Table
 T = TypeVar("T")
 
 
-def available_cores() -> int:
+def available_cpus() -> int:
     from dask.system import CPU_COUNT  # Honours affinity and container quotas.
 
     return CPU_COUNT or 1

@@ -21,21 +21,25 @@ _LINKS_SAMPLED = 2048
 _RELATIVES = "links between terms that are related but no synonyms"
 
 
-def phrase_share(contents: Contents, lexicons: Sequence[Lexicon]) -> float:
-    """Of the links, those that are usable only as phrases. Large lexicons are sampled."""
+def mostly_phrases(contents: Contents, lexicons: Sequence[Lexicon]) -> str:
+    """Why the lexicons are better taught as phrases than as words; empty if they are not."""
     samples = [one.edges.some_links(_LINKS_SAMPLED) for one in lexicons]
     weights = np.concatenate([[], *(weights for _, weights in samples)])
     if not len(weights):
-        return 0
+        return ""
     ends = pl.concat([ends for ends, _ in samples])
-    as_words = (find_terms(contents.words, ends) >= 0).reshape(-1, 2).all(axis=1)
-    as_phrases = np.isin(np.arange(len(ends)), contents.tokenizer.rows(ends)[0])
-    return float(np.average(as_phrases.reshape(-1, 2).all(axis=1) & ~as_words, weights=weights))
+    has_row = find_terms(contents.words, ends) >= 0
 
+    def share_needing_tokens(readable: np.ndarray) -> float:
+        usable, as_words = (mask.reshape(-1, 2).all(axis=1) for mask in (readable, has_row))
+        return float(np.average(usable & ~as_words, weights=weights))
 
-def mostly_phrases(contents: Contents, lexicons: Sequence[Lexicon]) -> str:
-    """Why the lexicons are better taught as phrases than as words; empty if they are not."""
-    share = phrase_share(contents, lexicons)
+    # Indexing millions of words for tokenizing is slow, so first try an upper bound: among whole
+    # words, a plain word with no row has no tokens.
+    may_be_readable = has_row | ~ends.str.contains("^[a-z]+$").to_numpy()
+    if contents.tokenizer_json is None and share_needing_tokens(may_be_readable) <= _MOSTLY:
+        return ""
+    share = share_needing_tokens(np.isin(np.arange(len(ends)), contents.tokenizer.rows(ends)[0]))
     return f"{share:.0%} of the links can be used only as phrases" * (share > _MOSTLY)
 
 

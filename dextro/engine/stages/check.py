@@ -5,7 +5,7 @@ from typing import Any
 
 from dextro.engine import digests
 from dextro.engine.execute.admission import UnsharedStorageError
-from dextro.engine.execute.threads import Threads, available_cores
+from dextro.engine.execute.threads import Threads, available_cpus
 from dextro.engine.plan.memory import Demand, Plan
 from dextro.engine.read.inputs import Input
 from dextro.engine.read.paths import PathOrigin
@@ -53,7 +53,7 @@ def _share_storage(session: Session) -> None:
     except UnsharedStorageError:
         if not session.job.temporary:
             raise
-        session.executor = Threads(available_cores(), session.executor.progress)
+        session.executor = Threads(available_cpus(), session.executor.progress)
         session.summary.warnings.append(
             "The cluster's workers cannot see this machine's files, so the job ran here. To use "
             "them, give an output on storage that they share."

@@ -8,8 +8,8 @@ import numpy as np
 from dextro.kernels.maps import Affine
 from dextro.kernels.rows import inverse_lengths, ranges, unit_scales
 
-_BATCH = 512  # This many rows stay in the cache from one operation to the next.
-_BAND = 80  # Columns of a triangular matrix in one product. Narrower ones run less efficiently.
+_BATCH = 1024  # This many rows stay in the cache from one operation to the next.
+_BAND = 64  # Columns of a triangular matrix in one product. Narrower ones run less efficiently.
 
 
 @dataclass(frozen=True)

@@ -35,18 +35,16 @@ class StoreWriter:
     """Where the files are written: the target, or a folder that is renamed to it at the end."""
     target: Location
     separator: layout.Separator
-    cached: bool
-    """Whether flushed chunks stay in the writing machine's cache, for whoever reads them next."""
 
     @classmethod
-    def begin(cls, target: Location, staging: Location, cached: bool) -> "StoreWriter":
+    def begin(cls, target: Location, staging: Location) -> "StoreWriter":
         if layout.is_store(target):
             old = settle(target)
-            return cls(target, target, "." if old and old.separator == "/" else "/", cached)
+            return cls(target, target, "." if old and old.separator == "/" else "/")
         if target.is_local:
-            return cls(staging, target, "/", cached)
+            return cls(staging, target, "/")
         (target / CLAIM).write([])
-        return cls(target, target, "/", cached)
+        return cls(target, target, "/")
 
     def write_chunk(self, start: int, rows: np.ndarray) -> int:
         """Write a chunk and return its checksum. It survives a power cut after `sync_chunk`."""
@@ -61,8 +59,8 @@ class StoreWriter:
     def sync_chunk(self, start: int, dims: int) -> None:
         chunk = self._chunk(start, dims)
         chunk.sync()
-        if not self.cached:
-            chunk.write_behind()
+        # The next chunk reuses these pages. Claiming gigabytes of new ones takes twice as long.
+        chunk.write_behind()
 
     def _chunk(self, start: int, dims: int) -> Location:
         return self.root / layout.chunk_key(start // chunk_height(dims), self.separator)

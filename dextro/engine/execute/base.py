@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import starmap
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from dextro.engine.execute.graph import Key, TaskGraph
 from dextro.engine.plan.memory import Capacity
@@ -30,8 +30,6 @@ class Executor(ABC):
 
     workers: int
     progress: Progress = silent
-    caches_output: ClassVar[bool]
-    """Whether written chunks are worth keeping in the page cache of the machine that wrote them."""
 
     def map(self, label: str, function: Callable[..., T], items: Items) -> list[T]:
         """`function(*item)` for each item. An empty label reports no progress."""

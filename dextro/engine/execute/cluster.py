@@ -31,8 +31,6 @@ class Cluster(Executor):
     client: Any = None
     threads_per_process: int = 1
     admission: Admission | None = None
-    # A worker's cache is of no use to the user, and counts against its container's memory.
-    caches_output = False
 
     def with_workers(self, workers: int) -> "Cluster":
         threads = list(self.client.nthreads().values()) or [self.threads_per_process]

@@ -26,8 +26,6 @@ def available_cpus() -> int:
 
 @dataclass(frozen=True)
 class Threads(Executor):
-    caches_output = True
-
     def execute(self, label: str, graph: TaskGraph, keys: list[Key]) -> list[Any]:
         from dask.threaded import get
 

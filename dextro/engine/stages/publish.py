@@ -28,7 +28,7 @@ def publish(
         joiner = job.output.settings["replace_spaces"]
         result = replace(result, columns=replace(result.columns, joiner=joiner))
     session.confirm_lock()
-    make_visible = job.output.write(result, staging, session.executor.overlapping())
+    make_visible = job.output.write(result, staging, session.executor)
     checked.input.confirm_used(checked.record["input"]["fingerprint"], session.executor)
     if job.judge and (aside := job.output.judged_aside(staging)):
         summary.scores = job.judge(source, read_back(session, aside), summary.evidence)

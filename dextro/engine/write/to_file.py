@@ -84,6 +84,7 @@ class FileOutput(CardedFile, Output):
     def write(self, contents: Contents, staging: Location, executor: Executor) -> Publish:
         label, staged = f"Writing {self.target.name}", [staging / "rows"]
         writer = self.writer.carrying(contents)
+        executor = executor.overlapping()
         written = [write_rows(label, contents, writer, self.compression, staged[0], executor)]
         for index, data in enumerate(writer.side_data(contents.words)):
             staged.append(staging / f"side{index}")

@@ -123,7 +123,7 @@ class FolderOutput(CardedFolder, Output):
         label, folder = f"Writing {self.target.name}", self.judged_aside(staging)
 
         def rows_to(rows: Contents, writer: Writer, file: Location) -> None:
-            write_rows(label, rows, writer, None, staging / "rows", executor)
+            write_rows(label, rows, writer, None, staging / "rows", executor.overlapping())
             file.path.parent.mkdir(parents=True, exist_ok=True)
             (staging / "rows").move(file)
 

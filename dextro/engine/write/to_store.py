@@ -55,13 +55,13 @@ class StoreOutput(Output):
     def write(self, contents: Contents, staging: Location, executor: Executor) -> Publish:
         label, table = f"Writing {self.target.name}", contents.table
         measure = self.takes_moments(table.shape[1]) and contents.moments is None
+        if not self.target.is_local:  # A local disk writes in the background, so no task waits.
+            executor = executor.overlapping()
         with (
             self._naming_a_read_only_store(),
             aside(lambda _: vocabulary.to_parquet(contents.words)) as encoded_words,
         ):
-            writer = writing.StoreWriter.begin(
-                self.target, staging / "store", executor.caches_output
-            )
+            writer = writing.StoreWriter.begin(self.target, staging / "store")
             tally = passes.scan(label, table, executor, writer, measure)
             columns = contents.columns
             rest = executor.map("", writer.write_table, [(columns,)])[0] if columns else {}

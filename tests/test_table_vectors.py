@@ -43,6 +43,12 @@ def test_tables_give_the_clean_files_rows(text):
     assert dextro.open("in.txt", limit=1).words == ["cat"]
 
 
+@pytest.mark.parametrize(("first", "words"), [("word", ["cat"]), ("dog", ["dog", "cat"])])
+def test_a_header_may_count_with_decimals(first, words):
+    path = put("in.csv", f"{first},0.00,1.00,2.00,3.00,4.00\ncat,0.1,0.2,0.3,0.4,0.5\n")
+    assert dextro.open(path).words == words
+
+
 @pytest.mark.parametrize("delimiter", ",\t")
 def test_pandas_reads_what_dextro_writes_and_the_reverse(monkeypatch, delimiter):
     monkeypatch.setattr(table, "BLOCK_BYTES", 300)

@@ -115,9 +115,12 @@ def _header(cells: list[str], width: int) -> list[str] | None:
     if not numbers:
         is_faulty_row = all(re.fullmatch(r"(?i)[-+]?(nan|inf)", name) for name in names[1:])
         return None if is_faulty_row else names
-    counting = any(numbers == [str(n + first) for n in range(len(numbers))] for first in (0, 1))
     headed = bool(others) and all(WORD_HEADING.fullmatch(header_key(name)) for name in others)
-    return names if counting and (headed or len(numbers) >= _TELLING_WIDTH) else None
+    wide = len(numbers) >= _TELLING_WIDTH
+    if headed and wide:  # A spreadsheet may have given the header decimals, as it has the values.
+        numbers = [re.sub(r"[.,]0+$", "", number) for number in numbers]
+    counting = any(numbers == [str(n + first) for n in range(len(numbers))] for first in (0, 1))
+    return names if counting and (headed or wide) else None
 
 
 def _numeric_words(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from benchmarks.harness import DEXTRO, fit, heading, python, row
 from dextro.files.catalog import SAMPLE
 
+SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _ALLOWANCE = 2
 
 
@@ -178,7 +179,21 @@ def lexicon_cases(_bench, given, out):
 
 
 def fixed_cases(bench, out):
+    pipeline = str(next((bench.inputs / "spacy").rglob("key2row")).parents[1])
+    lexicon, links = str(bench.lexicon("rich")), f"{out}.csv"
+    small = SENTENCE_MODEL, "sample-mentions", "sample-terms"
     return {
+        "fit, spaCy's en_core_web_lg": Case(
+            ["fit", pipeline, "-l", lexicon, "-o", out],
+            f"fit({pipeline!r}, {lexicon!r}, output={out!r})",
+        ),
+        "fit, MiniLM on the sample's terms": Case(
+            ["fit", SENTENCE_MODEL, "-l", "sample-terms", "-o", out],
+            f"fit({SENTENCE_MODEL!r}, 'sample-terms', output={out!r})",
+        ),
+        "link, MiniLM on the sample's mentions": Case(
+            ["link", *small[:2], "-l", small[2], "-o", links], f"link(*{small!r}, {links!r})"
+        ),
         "--help": Case(["--help"], None),
         "demo": Case(["demo"], None),
         "lexicon wordnet": Case(
@@ -219,6 +234,6 @@ def commands(bench):
                 for size, case in timed.items()
             )
             row(name, *cells)
-    heading("Commands that take no vectors", "Command", "CLI / Python")
+    heading("Commands with one input", "Command", "CLI / Python")
     for name, case in fixed_cases(bench, out).items():
         row(name, cell(bench, name, case))

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 import dextro
+from benchmarks.commands import SENTENCE_MODEL
 from benchmarks.harness import fit, heading, measure, module, parser_of, python, row
 from benchmarks.linking import MENTIONS, columns
 from benchmarks.terms import scores_heading
@@ -124,7 +125,7 @@ def main():
     parser = parser_of(__doc__)
     parser.add_argument("static", type=Path)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--sentence", default="sentence-transformers/all-MiniLM-L6-v2")
+    parser.add_argument("--sentence", default=SENTENCE_MODEL)
     parser.add_argument("--rates", nargs="+", default=["0.02"], help="for the static trainer")
     parser.add_argument(
         "--steps", default="490", help="of fine-tuning; 490 of 64 are HPO's pairs once"

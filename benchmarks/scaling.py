@@ -90,7 +90,7 @@ def real_rates(vectors, lexicon, output):
 def stretched(vectors, rows, target):
     """A whole store of many rows that takes no room: its chunks are links to those of another."""
     contents, store = vectors.contents, vectors.contents.table
-    manifest, writer = store.manifest, StoreWriter.begin(locate(target), locate(target), True)
+    manifest, writer = store.manifest, StoreWriter.begin(locate(target), locate(target))
     copied = np.arange(-(-rows // manifest.height)) % max(len(vectors) // manifest.height, 1)
     for index, original in enumerate(copied):
         link = target / layout.chunk_key(index, writer.separator)

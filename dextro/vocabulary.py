@@ -11,6 +11,12 @@ from dextro.errors import InputError, quoted
 from dextro.kernels.rows import ranges
 from dextro.limits import MAX_WORD_BYTES
 
+# Any character that folding may change or combine. The ranges that are left out never are: ASCII,
+# and small or caseless letters of Latin-1, Greek, Cyrillic, Hebrew, Arabic, kana, Han and Hangul.
+_MAY_CHANGE = (
+    r"[A-Z_]|[^\x00-\x7F\xDF-\xFF\u03AC-\u03CE\u0430-\u045F\u05D0-\u05EA\u0621-\u064A"
+    r"\u3041-\u3096\u30A1-\u30FC\u4E00-\u9FFF\uAC00-\uD7A3]"
+)
 _SLICE = 1 << 18  # Words worked on at once, which bounds the temporaries.
 _SLOTS_PER_WORD = 3  # At least. In a fuller table, more words have to try a second slot.
 _EMPTY = -1
@@ -73,7 +79,7 @@ def repeated_rows(words: pl.Series) -> np.ndarray:
 def folded(words: pl.Series) -> pl.Series:
     """The form under which `Ice_Cream` and `ice cream`, or two spellings of an accent, are one."""
     # Most words fold to themselves. The streaming engine looks for the others on every CPU.
-    query = words.to_frame().lazy().select(pl.first().str.contains(r"[A-Z_[:^ascii:]]"))
+    query = words.to_frame().lazy().select(pl.first().str.contains(_MAY_CHANGE))
     changing = query.collect(engine="streaming").to_series().arg_true()
     lower = words.gather(changing).str.to_lowercase().str.replace_all("_", " ", literal=True)
     beyond_ascii = (lower.str.len_chars() < lower.str.len_bytes()).arg_true()

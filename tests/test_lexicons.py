@@ -1,5 +1,6 @@
 import gzip
 import tarfile
+import unicodedata
 import zipfile
 from pathlib import Path
 
@@ -276,3 +277,12 @@ def test_held_out_words_leave_the_lexicons(cli, glove, wordnet):
     plain, fitted = dextro.fit(glove, wordnet, "retro:beta=0"), dextro.open("out.zarr")
     moved = [np.abs(fitted[word] - plain[word]).max() > 1e-4 for word in ("love", "happy", "glad")]
     assert moved == [False, False, True]
+
+
+def test_the_letters_that_folding_skips_need_none():
+    letters = pl.Series([chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000])
+    skipped = "".join(letters.filter(~letters.str.contains(vocabulary._MAY_CHANGE)))
+    assert len(skipped) > 30_000 and vocabulary.fold(skipped) == skipped
+    # A letter that combines with the one before it is the end of some character's decomposition.
+    endings = {part for one in letters for part in unicodedata.normalize("NFD", one)[1:]}
+    assert not endings & set(skipped)

@@ -43,10 +43,13 @@ def test_tables_give_the_clean_files_rows(text):
     assert dextro.open("in.txt", limit=1).words == ["cat"]
 
 
+@pytest.mark.parametrize("style", [".2f", ".2e"])
 @pytest.mark.parametrize(("first", "words"), [("word", ["cat"]), ("dog", ["dog", "cat"])])
-def test_a_header_may_count_with_decimals(first, words):
-    path = put("in.csv", f"{first},0.00,1.00,2.00,3.00,4.00\ncat,0.1,0.2,0.3,0.4,0.5\n")
-    assert dextro.open(path).words == words
+def test_a_header_may_be_formatted_as_the_values_are(first, words, style):
+    header = ",".join(format(number, style) for number in range(12))
+    values = [number + 0.5 for number in range(12)]
+    found = dextro.open(put("in.csv", f"{first},{header}\ncat,{','.join(map(str, values))}\n"))
+    assert found.words == words and found["cat"].tolist() == values
 
 
 @pytest.mark.parametrize("delimiter", ",\t")

@@ -117,8 +117,9 @@ def _header(cells: list[str], width: int) -> list[str] | None:
         return None if is_faulty_row else names
     headed = bool(others) and all(WORD_HEADING.fullmatch(header_key(name)) for name in others)
     wide = len(numbers) >= _TELLING_WIDTH
-    if headed and wide:  # A spreadsheet may have given the header decimals, as it has the values.
-        numbers = [re.sub(r"[.,]0+$", "", number) for number in numbers]
+    if headed and wide:  # A spreadsheet may have formatted the header as it has the values.
+        plain = {one: str(float(one.replace(",", "."))).removesuffix(".0") for one in numbers}
+        names, numbers = ([plain.get(one, one) for one in some] for some in (names, numbers))
     counting = any(numbers == [str(n + first) for n in range(len(numbers))] for first in (0, 1))
     return names if counting and (headed or wide) else None
 
